@@ -1,0 +1,1 @@
+"""Array files: reading them as datasets, and writing results."""

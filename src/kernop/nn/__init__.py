@@ -1,0 +1,5 @@
+"""Torch modules."""
+
+from kernop.nn.nnconv import NNConv
+
+__all__ = ["NNConv"]

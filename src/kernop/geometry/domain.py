@@ -13,7 +13,7 @@ from kernop.errors import KernopError
 from kernop.geometry.checks import checked_cells, checked_period, checked_points, checked_weights
 from kernop.geometry.cloud import Cloud
 from kernop.geometry.grid import Grid
-from kernop.geometry.simplices import corner_sums, longest_edges, simplex_measures, vertex_weights
+from kernop.geometry.simplices import cell_corners, corner_sums, longest_edges, simplex_measures
 
 
 class Domain:
@@ -77,10 +77,8 @@ class Domain:
             return self._weights
         if self.cells is None:
             return self.cloud.weights
-        weights = vertex_weights(self.points, self.cells)
-        if not weights.any():
-            raise KernopError("Every cell is degenerate. Check that the cells fit these points.")
-        return weights
+        # Equal shares of each simplex are exact for piecewise-linear fields.
+        return corner_sums(self._cell_measures / self.cells.shape[1], self.cells, len(self))
 
     @cached_property
     def measure(self) -> float:
@@ -94,7 +92,7 @@ class Domain:
             return np.full(len(self), self.grid.spacing.max())
         if self.cells is None:
             return self.cloud.spacing
-        return self.cells_to_points(longest_edges(self.points, self.cells))
+        return self.cells_to_points(longest_edges(self._corners()))
 
     @cached_property
     def bounds(self) -> Float[np.ndarray, "2 dim"]:
@@ -116,14 +114,6 @@ class Domain:
         """The centroids, with the cells' measures as weights."""
         return self._centres
 
-    @cached_property
-    def _centres(self) -> "Domain":
-        if self.cells is None:
-            raise KernopError("This domain has no cells. Give `cells`, or values on the points.")
-        centroids = self.points[self.cells].mean(axis=1)
-        measures = simplex_measures(self.points, self.cells)
-        return Domain(centroids, weights=measures, period=self.period, dim=self.dim)
-
     def cells_to_points(
         self, values: Float[np.ndarray, "cell *component"]
     ) -> Float[np.ndarray, "point *component"]:
@@ -131,8 +121,12 @@ class Domain:
 
         A point in no cell takes the value of the nearest point that is in one.
         """
-        measures = self.cell_centres().weights
+        measures = self._cell_measures
         assert self.cells is not None
+        if len(values) != len(self.cells):
+            raise KernopError(
+                f"There are {len(values)} values. Give one a cell: {len(self.cells)}."
+            )
         sums = corner_sums((values.T * measures).T, self.cells, len(self))
         totals = corner_sums(measures, self.cells, len(self))
         donors, loose = np.arange(len(self)), totals == 0
@@ -141,3 +135,20 @@ class Domain:
             donors[loose] = donors[~loose][nearest]
         means = (sums[donors].T / totals[donors]).T
         return np.ascontiguousarray(means, np.result_type(values, np.float32))
+
+    def _corners(self) -> Float[np.ndarray, "cell corner dim"]:
+        if self.cells is None:
+            raise KernopError("This domain has no cells. Give `cells`, or values on the points.")
+        return cell_corners(self.points, self.cells, self.period)
+
+    @cached_property
+    def _cell_measures(self) -> Float[np.ndarray, " cell"]:
+        measures = simplex_measures(self._corners())
+        if not measures.any():
+            raise KernopError("Every cell is degenerate. Check that the cells fit these points.")
+        return measures
+
+    @cached_property
+    def _centres(self) -> "Domain":
+        centroids = self._corners().mean(axis=1)
+        return Domain(centroids, weights=self._cell_measures, period=self.period, dim=self.dim)

@@ -1,17 +1,30 @@
-"""Quadrature on meshes of segments, triangles or tetrahedra, embedded in up to three dimensions."""
+"""Meshes of segments, triangles or tetrahedra, embedded in up to three dimensions."""
 
 import itertools
 
 import numpy as np
 from jaxtyping import Float, Int
 
+from kernop.geometry.periodic import SEAM_TOLERANCE, displacements
+from kernop.geometry.tree import padded
 
-def simplex_measures(
-    points: Float[np.ndarray, "point dim"], simplices: Int[np.ndarray, "cell corner"]
-) -> Float[np.ndarray, " cell"]:
+
+def cell_corners(
+    points: Float[np.ndarray, "point dim"],
+    simplices: Int[np.ndarray, "cell corner"],
+    period: Float[np.ndarray, " dim"],
+) -> Float[np.ndarray, "cell corner dim"]:
+    """The corners' coordinates. Cells may wrap round a period that the points stop short of."""
+    corners = points.take(simplices, axis=0)
+    if not period.any():
+        return corners
+    wrapping = period * (np.ptp(points, axis=0) < period * (1 - SEAM_TOLERANCE))
+    return corners[:, :1] + displacements(corners, corners[:, :1], wrapping)
+
+
+def simplex_measures(corners: Float[np.ndarray, "cell corner dim"]) -> Float[np.ndarray, " cell"]:
     """Length, area or volume, whatever the orientation."""
-    edges = np.zeros((simplices.shape[1] - 1, len(simplices), 3))
-    edges[..., : points.shape[1]] = points[simplices[:, 1:].T] - points[simplices[:, 0]]
+    edges = padded(corners[:, 1:] - corners[:, :1]).swapaxes(0, 1)
     if len(edges) == 1:
         return np.linalg.norm(edges[0], axis=1)
     normals = np.cross(edges[0], edges[1])
@@ -20,10 +33,8 @@ def simplex_measures(
     return np.abs(np.vecdot(normals, edges[2])) / 6
 
 
-def longest_edges(
-    points: Float[np.ndarray, "point dim"], simplices: Int[np.ndarray, "cell corner"]
-) -> Float[np.ndarray, " cell"]:
-    edges = (points[a] - points[b] for a, b in itertools.combinations(simplices.T, 2))
+def longest_edges(corners: Float[np.ndarray, "cell corner dim"]) -> Float[np.ndarray, " cell"]:
+    edges = (a - b for a, b in itertools.combinations(corners.swapaxes(0, 1), 2))
     return np.sqrt(np.max([np.vecdot(edge, edge) for edge in edges], axis=0))
 
 
@@ -36,11 +47,3 @@ def corner_sums(
     columns = np.repeat(values.reshape(len(values), -1).T, simplices.shape[1], axis=1)
     sums = [np.bincount(simplices.ravel(), column, minlength=count) for column in columns]
     return np.stack(sums, axis=1).reshape(count, *values.shape[1:])
-
-
-def vertex_weights(
-    points: Float[np.ndarray, "point dim"], simplices: Int[np.ndarray, "cell corner"]
-) -> Float[np.ndarray, " point"]:
-    """Share each simplex's measure equally among its corners; exact for piecewise-linear fields."""
-    shares = simplex_measures(points, simplices) / simplices.shape[1]
-    return corner_sums(shares, simplices, len(points))

@@ -1,0 +1,103 @@
+"""Nyström nodes: a few of a domain's points, weighted to stand for all of it."""
+
+from dataclasses import dataclass
+from functools import cached_property
+from typing import Literal
+from weakref import WeakKeyDictionary
+
+import numpy as np
+from jaxtyping import Float, Int
+
+from kernop.errors import KernopError
+from kernop.geometry.domain import Domain
+from kernop.geometry.strata import SKEW, bisected_strata, grid_strata
+
+
+@dataclass(frozen=True, eq=False)
+class Nodes:
+    """Numbers of points in a domain, and weights that add up to its measure."""
+
+    indices: Int[np.ndarray, " node"]
+    weights: Float[np.ndarray, " node"]
+
+
+def nystrom_nodes(
+    domain: Domain,
+    count: int,
+    *,
+    method: Literal["stratified", "random"] = "stratified",
+    rng: np.random.Generator | None = None,
+) -> Nodes:
+    """About `count` nodes: a new draw with `rng`, a fixed choice without.
+
+    "stratified" takes one point from each of a set of compact strata of about equal measure.
+    "random" takes every point with the same chance, as in Li et al. 2020.
+    """
+    if method not in ("stratified", "random"):
+        raise KernopError(f'"{method}" is no way to choose nodes. Use stratified or random.')
+    if count < 1:
+        raise KernopError(f"The number of nodes is {count}. Ask for 1 or more.")
+    if count >= len(domain):
+        return Nodes(np.arange(len(domain)), domain.weights.copy())
+    if method == "random":
+        return _random_nodes(domain, count, rng)
+    known = _STRATA.setdefault(domain, {})
+    if count not in known:
+        known[count] = _Strata(domain, count)
+    strata = known[count]
+    return Nodes(strata.centres.copy() if rng is None else strata.draw(rng), strata.measures.copy())
+
+
+def _random_nodes(domain: Domain, count: int, rng: np.random.Generator | None) -> Nodes:
+    live = np.flatnonzero(domain.weights)
+    if rng is None:
+        rng, live = np.random.default_rng(0), live[np.lexsort(domain.points[live].T)]
+    indices = rng.choice(live, min(count, len(live)), replace=False)
+    weights = domain.weights[indices]
+    return Nodes(indices, weights * (domain.measure / weights.sum()))
+
+
+class _Strata:
+    """The points that carry weight, sorted by stratum."""
+
+    def __init__(self, domain: Domain, count: int) -> None:
+        if domain.grid is not None:
+            labels = grid_strata(domain.grid, count)
+            self.order = np.argsort(labels, kind="stable")
+            self.starts = np.flatnonzero(np.diff(labels[self.order], prepend=-1))
+        else:
+            live = np.flatnonzero(domain.weights)
+            points = domain.points[live] - domain.bounds[0]
+            order, self.starts = bisected_strata(
+                points, domain.weights[live], min(count, len(live))
+            )
+            self.order = live[order]
+        self.points, self.weights = domain.points, domain.weights
+        self.middle = domain.bounds.mean(axis=0)
+        self.sizes = np.diff(self.starts, append=len(self.order))
+        self.measures = np.add.reduceat(self.weights[self.order], self.starts)
+        self.cumulative = self.weights[self.order].cumsum()
+
+    def draw(self, rng: np.random.Generator) -> Int[np.ndarray, " stratum"]:
+        """A point of each stratum, with a chance in proportion to its weight: an unbiased rule."""
+        lasts = self.starts + self.sizes - 1
+        levels = self.cumulative[lasts] - self.measures * rng.random(len(lasts))
+        return self.order[np.clip(np.searchsorted(self.cumulative, levels), self.starts, lasts)]
+
+    @cached_property
+    def centres(self) -> Int[np.ndarray, " stratum"]:
+        """The point nearest each stratum's centroid."""
+        columns = (self.points[self.order] - self.middle).T
+        means = np.add.reduceat(columns * self.weights[self.order], self.starts, 1) / self.measures
+        offsets = columns - means.repeat(self.sizes, axis=1)
+        # Ties go toward the middle of the domain, so that they shift the rule in no one direction.
+        nudges = 1e-4 * np.maximum.reduceat(np.abs(offsets).max(axis=0), self.starts)
+        nudges = np.where(means > nudges, nudges, -nudges) * SKEW[: len(columns), None]
+        squares = ((offsets + nudges.repeat(self.sizes, axis=1)) ** 2).sum(axis=0)
+        best = np.flatnonzero(
+            squares == np.minimum.reduceat(squares, self.starts).repeat(self.sizes)
+        )
+        return self.order[best[np.searchsorted(best, self.starts)]]
+
+
+_STRATA: WeakKeyDictionary[Domain, dict[int, _Strata]] = WeakKeyDictionary()

@@ -1,0 +1,65 @@
+import numpy as np
+import pytest
+
+from kernop.geometry import Domain, Grid, nystrom_nodes
+
+
+@pytest.mark.parametrize("method", ["stratified", "random"])
+@pytest.mark.parametrize("dim", [1, 2, 3])
+def test_nodes_are_distinct_and_carry_the_whole_measure(rng, method, dim):
+    weights = rng.random(300) ** 8 * (np.arange(300) % 3 > 0)
+    domain = Domain(rng.random((300, dim)), weights=weights)
+    for count in 1, 2, 30, 199, 250:
+        for source in rng, None:
+            nodes = nystrom_nodes(domain, count, method=method, rng=source)
+            assert len(set(nodes.indices)) == min(count, 200)
+            assert nodes.weights.sum() == pytest.approx(domain.measure)
+            assert weights[nodes.indices].all()
+    np.testing.assert_array_equal(nystrom_nodes(domain, 300, method=method).weights, weights)
+
+
+@pytest.mark.parametrize("layout", ["nodes", "cells", "open"])
+@pytest.mark.parametrize(
+    ("shape", "upper", "count", "blocks"),
+    [
+        ((61, 61), (1, 1), 256, [16, 16]),
+        ((90, 40), (4, 1), 100, [20, 5]),
+        ((99, 3), (1, 1), 90, [30, 3]),
+    ],
+)
+def test_fixed_nodes_of_a_grid_form_a_lattice(layout, shape, upper, count, blocks):
+    domain = Domain.from_grid(Grid(shape, (0, 0), upper, layout))
+    points = domain.points[nystrom_nodes(domain, count).indices]
+    assert len(points) == count
+    assert [len(set(column)) for column in points.T] == blocks
+
+
+def test_a_dense_region_attracts_no_nodes(box_mesh):
+    points, cells = box_mesh(120, 2)
+    domain = Domain(points**3, cells)
+    nodes = nystrom_nodes(domain, 64)
+    counts = np.histogram2d(*domain.points[nodes.indices].T, bins=4, range=[[0, 1], [0, 1]])[0]
+    assert (counts == 4).all()
+    assert nodes.weights == pytest.approx(1 / 64, rel=0.1)
+
+
+def test_stratified_draws_are_unbiased_and_vary_less_than_random_ones(rng, box_mesh):
+    points, cells = box_mesh(40, 2)
+    domain = Domain(points**2, cells)
+    sums = {}
+    for method in "stratified", "random":
+        draws = [nystrom_nodes(domain, 64, method=method, rng=rng) for _ in range(300)]
+        sums[method] = [nodes.weights @ domain.points[nodes.indices, 0] for nodes in draws]
+    assert np.mean(sums["stratified"]) == pytest.approx(0.5, abs=1e-3)
+    assert 0 < np.std(sums["stratified"]) < np.std(sums["random"]) / 5
+
+
+@pytest.mark.parametrize("count", [16, 50])
+@pytest.mark.parametrize(("shift", "scale"), [(1e5, 1), (0, 1000)])
+def test_fixed_nodes_ignore_order_shift_and_units(rng, box_mesh, count, shift, scale):
+    for points in box_mesh(24, 2)[0], box_mesh(9, 3)[0], rng.random((500, 2)):
+        order = rng.permutation(len(points))
+        moved = nystrom_nodes(Domain(points[order] * scale + shift), count)
+        np.testing.assert_array_equal(
+            order[moved.indices], nystrom_nodes(Domain(points), count).indices
+        )

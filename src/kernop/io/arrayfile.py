@@ -31,7 +31,7 @@ class ArrayFile:
         self.path = path
         self._contents = scan(path)
         scalars = tuple(dict.fromkeys((kept.scalars or ()) + (options.scalars or ())))
-        self.options = replace(kept, **options.given() | {"scalars": scalars or None})
+        self.options = replace(replace(kept, **options.given()), scalars=scalars or None)
         self.scalars = set(scalars)
         self.require(options.scalars or ())
 

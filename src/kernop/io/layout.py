@@ -8,7 +8,7 @@ from math import prod
 from kernop.errors import KernopError
 from kernop.geometry.sample import Place
 from kernop.io.arrayfile import ArrayFile, Shape
-from kernop.io.grids import grid_shape
+from kernop.io.grids import FEW, grid_shape
 
 # Beyond this, an array of half the points' length or more is likelier a field of the wrong length.
 MANY_PARAMETERS = 16
@@ -38,8 +38,8 @@ def find_layout(file: ArrayFile, wanted: Sequence[str], others: Sequence[str]) -
     if "points" in axes:
         return Layout(count, None, axes)
     dim = file.options.dim
-    if "output_points" in axes:
-        dim = dim or file.geometry["output_points"].shape[-1]
+    if "output_points" in axes and (coordinates := file.geometry["output_points"].shape[-1]) > 1:
+        dim = dim or coordinates  # on a line, a short array could still be parameters
     for names in (wanted, others):
         shapes = {
             name: file.shapes[name][1:]
@@ -48,9 +48,9 @@ def find_layout(file: ArrayFile, wanted: Sequence[str], others: Sequence[str]) -
         }
         inputs = {n: s for n, s in shapes.items() if s[:1] != axes.get("output_points")}
         if names is wanted and not inputs:  # inputs on the grid may be as long as the outputs
-            inputs = {n: s for n, s in shapes.items() if len(s) == dim and s[-1] > 3}
+            inputs = {n: s for n, s in shapes.items() if len(s) == (dim or 1) and s[-1] > FEW}
         if grid := grid_shape(file, inputs, dim):
-            return Layout(count, grid, {"points": grid} | axes)
+            return Layout(count, grid, {"points": grid, **axes})
     return Layout(count, None, axes)
 
 

@@ -22,7 +22,7 @@ def expand(paths: PathLike | Iterable[PathLike]) -> list[Path]:
     names = [os.fspath(path) for path in given]
     if _from_a_shell(names):
         names.sort(key=_natural)
-    files = []
+    files: list[Path] = []
     for name in names:
         pattern = os.path.expanduser(name)  # noqa: PTH111
         matches = [name] if Path(name).exists() else glob.glob(pattern, recursive=True)  # noqa: PTH207

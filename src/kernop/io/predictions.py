@@ -1,12 +1,30 @@
 """Lay predictions out as an array file that reads like the data."""
 
 from collections.abc import Mapping, Sequence
+from pathlib import Path
 
 import numpy as np
 
 from kernop.errors import KernopError
-from kernop.io.options import SampleAxis
-from kernop.io.samples import FileSample
+from kernop.io.arrayfile import ArrayFile
+from kernop.io.options import ReadOptions, SampleAxis
+from kernop.io.reading import Reading
+from kernop.io.samples import FileSample, Request, read_samples
+
+
+def read_queries(path: Path, data: Reading) -> list[FileSample]:
+    """For each sample of `data`, a sample without fields on the "points" of this file."""
+    kept = data.options
+    file = ArrayFile(path, ReadOptions(), ReadOptions(dim=kept.dim, sample_axis=kept.sample_axis))
+    file.require(["points"], "--at: ")
+    file.geometry.pop("output_points", None)
+    queries, _ = read_samples(file, Request(fields=(), guides=()))
+    if len(queries) not in (1, len(data.samples)):
+        raise KernopError(
+            f"{path} has points for {len(queries)} samples, but the data have {len(data.samples)}. "
+            "Give one set of points for each sample, or one for all."
+        )
+    return queries * (len(data.samples) // len(queries))
 
 
 def check_stackable(samples: Sequence[FileSample]) -> None:

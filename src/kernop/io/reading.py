@@ -58,8 +58,8 @@ def read(
         like: A model. Its kept options become the defaults, and its fields are read.
     """
     known = [option.name for option in dataclass_fields(ReadOptions)]
-    for name in options.keys() - known:
-        raise KernopError(f'"{name}" is no option of reading. Use: {", ".join(known)}.')
+    if unknown := options.keys() - known:
+        raise KernopError(f'"{min(unknown)}" is no option of reading. Use: {", ".join(known)}.')
     names = [fields] if isinstance(fields, str) else fields
     return read_files(paths, ReadOptions(**options), names, stride=stride, like=like).dataset
 

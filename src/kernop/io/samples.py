@@ -53,9 +53,10 @@ def read_samples(file: ArrayFile, request: Request) -> tuple[list[FileSample], d
     wanted = list(file.shapes if request.fields is None else request.fields)
     file.require(wanted if named else [n for n, why in file.unusable.items() if why is PICKLED])
     skipped = {name: why.reason for name, why in file.unusable.items()}
-    for name in set(wanted) - set(file.shapes):
-        reason = skipped.get(name, "is part of the geometry, which every model sees. Leave it out.")
-        raise KernopError(_refusal(str(file.path), name, reason, list(file.shapes)))
+    for name in wanted:
+        if name not in file.shapes:
+            why = skipped.get(name, "is geometry, which every model sees. Leave it out.")
+            raise KernopError(_refusal(str(file.path), name, why, list(file.shapes)))
     others = [n for n in file.shapes if request.guides is None or n in request.guides]
     layout = find_layout(file, wanted, others)
 

@@ -1,0 +1,50 @@
+from pathlib import Path
+
+from kernop import learn
+from kernop.cli.flags import Data, Names, Output, ReadFlags, Stride, read_options
+from kernop.cli.text import say
+from kernop.errors import KernopError
+from kernop.io.paths import expand
+from kernop.io.reading import read_files
+
+
+def plot(
+    data: Data,
+    /,
+    *,
+    output: Output,
+    model: Path | None = None,
+    sample: int = 0,
+    fields: Names = None,
+    reading: ReadFlags = None,
+    stride: Stride = 1,
+) -> None:
+    """Draw a sample, or a prediction beside the truth.
+
+    Args:
+        output: The figure to write: .png, .pdf, .svg or .jpg.
+        model: A model written by train. Its inputs, the truth, the prediction and the error are
+            drawn.
+        sample: The sample to draw, counted from 0.
+        fields: Draw only these fields.
+    """
+    from kernop.plot import check_figure_output, comparison_figure, sample_figure, save_figure
+
+    check_figure_output(output, [*expand(data), *filter(None, [model])])
+    surrogate = learn.load(model) if model else None
+    names = None if surrogate else fields
+    samples = read_files(data, read_options(reading), names, stride=stride, like=surrogate).samples
+    if not 0 <= sample < len(samples):
+        raise KernopError(f"There is no sample {sample}. Give --sample 0 to {len(samples) - 1}.")
+    if surrogate is None:
+        figure = sample_figure(samples[sample])
+    else:
+        known = (*surrogate.inputs, *surrogate.outputs)
+        shown = fields or known
+        if unknown := set(shown) - set(known):
+            raise KernopError(f'{model} has no field "{min(unknown)}". It has {", ".join(known)}.')
+        prediction = {k: v for k, v in surrogate.predict(samples[sample]).items() if k in shown}
+        inputs = [name for name in surrogate.inputs if name in shown]
+        figure = comparison_figure(samples[sample], prediction, inputs)
+    save_figure(figure, output)
+    say(f"Wrote {output}")

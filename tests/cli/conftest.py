@@ -1,0 +1,25 @@
+import shlex
+from types import SimpleNamespace
+
+import pytest
+
+from kernop.cli import main
+
+
+@pytest.fixture
+def kernop(tmp_path, monkeypatch, capsys):
+    """Run a command line in an empty folder, and check its exit status."""
+    monkeypatch.chdir(tmp_path)
+
+    def run(line, status=0):
+        capsys.readouterr()
+        before = {path: path.stat().st_mtime_ns for path in tmp_path.rglob("*")}
+        returned = main(shlex.split(line))
+        out, err = capsys.readouterr()
+        assert returned == status, err
+        if status:
+            assert (out, err.count("kernop: ")) == ("", 1)
+            assert {path: path.stat().st_mtime_ns for path in tmp_path.rglob("*")} == before
+        return SimpleNamespace(out=out, err=err)
+
+    return run

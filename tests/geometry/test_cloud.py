@@ -121,3 +121,12 @@ def test_a_few_probes_get_positive_weights_and_spacings(rng, axes):
         domain = Domain(rng.random((count, axes)))
         for values in domain.weights, domain.spacing:
             assert ((values > 0) & (values < 5)).all()
+
+
+def test_the_creases_of_a_cube_do_not_depend_on_order(rng, box_mesh):
+    points = box_mesh(15, 3)[0]
+    points = points[np.isin(points, [0, 1]).any(axis=1)]
+    order = rng.permutation(len(points))
+    weights = Domain(points).weights
+    assert weights.sum() == pytest.approx(6, rel=0.03)
+    np.testing.assert_allclose(Domain(points[order] + 1e5).weights, weights[order], rtol=0.01)

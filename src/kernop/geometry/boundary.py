@@ -41,7 +41,7 @@ def boundary_of(domain: Domain) -> Boundary:
 
 
 def _periodic_cloud_boundary(domain: Domain) -> Boundary:
-    """The boundary of the points and their adjacent images, kept where it meets the first period."""
+    """The boundary of the points and their adjacent images, kept within the first period."""
     cloud, period = domain.cloud, domain.period
     points = wrapped(domain.points[cloud.firsts] - domain.bounds[0], period)
     scales = cloud.cells.scales

@@ -33,7 +33,7 @@ class Cloud:
         columns -= columns.min(axis=1, keepdims=True)
         self.places = columns.take(self.firsts, axis=1).T
         self._dim = dim if len(self.axes) else dim or len(period)
-        self._product = dim in (None, len(self.axes)) and _is_product(ticks[:, self.firsts])
+        self._product = (dim or 3) >= len(self.axes) and _is_product(ticks[:, self.firsts])
         self._ticks = ticks[self.axes][:, self.firsts] if self._product else None
 
     @cached_property

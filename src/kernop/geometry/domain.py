@@ -106,7 +106,7 @@ class Domain:
         """A hash of the content: equal keys mean the same discretisation."""
         digest = hashlib.sha256(repr((self.grid, self._dim, self.period.tolist())).encode())
         for array in () if self.grid else (self.points, self.cells, self._weights):
-            digest.update(repr(np.shape(array)).encode())
+            digest.update(repr(None if array is None else array.shape).encode())
             digest.update(b"" if array is None else array.data)
         return digest.hexdigest()[:32]
 
@@ -115,8 +115,8 @@ class Domain:
         return self._centres
 
     def cells_to_points(
-        self, values: Float[np.ndarray, "cell *component"]
-    ) -> Float[np.ndarray, "point *component"]:
+        self, values: Float[np.ndarray, " cell *component"]
+    ) -> Float[np.ndarray, " point *component"]:
         """The mean, by measure, over the cells at each point.
 
         A point in no cell takes the value of the nearest point that is in one.

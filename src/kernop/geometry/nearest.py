@@ -33,10 +33,15 @@ def tangent_frames(
 ) -> Float[np.ndarray, "query 3 3"]:
     """Principal axes as columns, the strongest first.
 
-    Near neighbours count most, since they show the least of any curvature.
+    Near neighbours count most, since they show the least of any curvature. The moments are taken
+    about the mean, so that on a crease the frame lies half-way between the two faces.
     """
-    scaled = offsets / (np.vecdot(offsets, offsets) + 0.01)[..., None]
-    return np.linalg.eigh(scaled.mT @ scaled)[1][..., ::-1]
+    squares = np.vecdot(offsets, offsets)[..., None]
+    weights = (squares > 0) / (squares + 0.01) ** 2
+    total = weights.sum(axis=1, keepdims=True) + weights.max(axis=1, keepdims=True)  # and itself
+    sums = weights.mT @ offsets
+    moments = (weights * offsets).mT @ offsets - sums.mT @ sums / np.maximum(total, 0.5)
+    return np.linalg.eigh(moments)[1][..., ::-1]
 
 
 @numba.njit(cache=True, nogil=True)
@@ -75,7 +80,8 @@ def _nearest(
                 break
             square *= 2
         rank = min(count, size - 1)
-        select(rows, np.int64(3), np.int64(0), size, rank)
+        # Plain literals would compile a second copy of `select`.
+        select(rows, np.int64(3), np.int64(0), size, rank)  # type: ignore[arg-type]
         square = rows[rank, 3] * (1.0 if size > count else 1.01)
         radii[query] = np.sqrt(square)
         for i in range(min(count, size)):

@@ -20,11 +20,11 @@ RAGGED = 1.5  # the margin past a ragged outline: more suits random points, less
 
 
 @functools.cache
-def fan(dim: int) -> Float[np.ndarray, "3 ray"]:
+def fan(dim: int, fineness: int) -> Float[np.ndarray, "3 ray"]:
     """Evenly spread directions: in space, a Fibonacci spiral."""
     if dim == 1:
         return np.array([[1, -1], [0, 0], [0, 0]], np.float32)
-    steps = np.arange(64 if dim == 2 else 256) + 0.5
+    steps = np.arange(fineness * (64 if dim == 2 else 256)) + 0.5
     heights = (dim - 2) * (2 * steps / len(steps) - 1)
     angles = 2 * np.pi * steps * (1 / len(steps) if dim == 2 else (np.sqrt(5) - 1) / 2)
     rings = np.sqrt(1 - heights**2)
@@ -44,8 +44,8 @@ def cast_rays(
 ) -> np.ndarray:
     """Fill `rows` of `table` with (mean r^dim, max r, scale); tell which need more neighbours.
 
-    Offsets are in units of `radii`. `gaps` are the distances to the faces of the bounding box, which
-    are walls if `boxed`. A scale is stored negative while the neighbourhood is thin.
+    Offsets are in units of `radii`. `gaps` are the distances to the faces of the bounding box,
+    which are walls if `boxed`. A scale is stored negative while the neighbourhood is thin.
     """
     zero, one, doubtful = np.float32(0), np.float32(1), np.empty(len(rows), np.bool_)
     ux, uy, uz = rays[0], rays[1], rays[2]

@@ -39,10 +39,10 @@ def longest_edges(corners: Float[np.ndarray, "cell corner dim"]) -> Float[np.nda
 
 
 def corner_sums(
-    values: Float[np.ndarray, "cell *component"],
+    values: Float[np.ndarray, " cell *component"],
     simplices: Int[np.ndarray, "cell corner"],
     count: int,
-) -> Float[np.ndarray, "point *component"]:
+) -> Float[np.ndarray, " point *component"]:
     """For each of `count` points, the sum of `values` over the cells that it is a corner of."""
     columns = np.repeat(values.reshape(len(values), -1).T, simplices.shape[1], axis=1)
     sums = [np.bincount(simplices.ravel(), column, minlength=count) for column in columns]

@@ -4,7 +4,7 @@ import numpy as np
 from jaxtyping import Float, Int
 from scipy.sparse import coo_array
 from scipy.sparse.csgraph import connected_components
-from scipy.spatial import Delaunay, KDTree
+from scipy.spatial import Delaunay, KDTree, QhullError
 
 from kernop.errors import KernopError
 from kernop.geometry.domain import Domain
@@ -43,7 +43,13 @@ def carved_delaunay(
         return np.lib.stride_tricks.sliding_window_view(points[:, 0].argsort(), 2).copy()
     extent = np.ptp(points, axis=0).max()
     points = (points - points.mean(axis=0)) / extent
-    mesh = Delaunay(points)
+    try:
+        mesh = Delaunay(points)
+    except QhullError:
+        raise KernopError(
+            f"These {len(points)} points do not span {dim} dimensions, so they cannot be "
+            "triangulated. Check `dim`, or give their cells."
+        ) from None
     cells = mesh.simplices.astype(np.int64)
     local = scales[cells].mean(axis=1) / extent
     # The lifted planes give the circumcentres, also of the flat cells that a lattice has.

@@ -12,7 +12,7 @@ from kernop.geometry.tree import in_chunks
 
 NEIGHBOURS = {1: 12, 2: 16, 3: 32}  # multiples of 4, as `cast_rays` needs
 GROWTH = 3  # of the number of neighbours, each time that they leave a cell in doubt
-ROUNDS = 6
+FINENESS = (1, 2, 4, 8, 8, 8)  # of the fan in each round: the cells that remain are slender
 
 
 class Cells(NamedTuple):
@@ -25,8 +25,7 @@ def voronoi_cells(
     neighbourhoods: Neighbourhoods, dim: int, period: Float[np.ndarray, " axis"]
 ) -> Cells:
     """The cells in the caller's order; on the tangent spaces if `dim` is less than the axes."""
-    tree, rays = neighbourhoods.tree, fan(dim)
-    embedded = dim < len(period)
+    tree, embedded = neighbourhoods.tree, dim < len(period)
     # The domain ends at the bounding box, along the axes where that means something.
     box = np.array([[-1e300] * 3, [1e300] * 3])
     bounded = np.flatnonzero((period == 0) & (not embedded))
@@ -34,7 +33,7 @@ def voronoi_cells(
     boxed = len(bounded) == dim and _reaches_corners(neighbourhoods, dim)
     table = np.zeros((len(tree.order), 3))
 
-    def refine(which: np.ndarray, count: int) -> np.ndarray:
+    def refine(which: np.ndarray, count: int, rays: np.ndarray) -> np.ndarray:
         def work(part: slice) -> np.ndarray:
             offsets, radii = neighbourhoods.around(which[part], count)
             if embedded:
@@ -45,8 +44,9 @@ def voronoi_cells(
         return which[np.concatenate(in_chunks(work, len(which), 2**17 // count))]
 
     doubtful = np.arange(len(table))
-    for count in NEIGHBOURS[dim] * GROWTH ** np.arange(ROUNDS):
-        doubtful = refine(doubtful, int(count))
+    for step, fineness in enumerate(FINENESS):
+        count = NEIGHBOURS[dim] * GROWTH**step
+        doubtful = refine(doubtful, count, fan(dim, fineness))
         if len(doubtful) == 0 or count >= len(table):
             break
     ranks = np.empty_like(tree.order)

@@ -46,7 +46,9 @@ def nearest_wall(domain: Domain, points: ArrayLike) -> Wall:
     if domain.grid is not None:
         return _box_wall(queries, domain.bounds[1] - domain.bounds[0], domain.period)
     if domain not in _FACETS:
-        _FACETS[domain] = _searchable(boundary_of(domain)) if len(domain) > 1 else None
+        _FACETS[domain] = (
+            _searchable(boundary_of(domain)) if np.ptp(domain.bounds, axis=0).any() else None
+        )
     facets = _FACETS[domain]
     if facets is None:
         return _no_wall(len(queries), dim)

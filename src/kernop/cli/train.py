@@ -1,4 +1,3 @@
-from dataclasses import replace
 from pathlib import Path
 from typing import Annotated, Any
 
@@ -49,10 +48,7 @@ def train(
         raise KernopError(f"{output} has the ending of an array file. End it in .safetensors.")
     if not outputs:
         raise KernopError("--outputs is empty. Name the fields to predict.")
-    flags = given(settings)
-    if "minutes" in flags or "epochs" in flags:  # either flag replaces the file's whole budget
-        flags = {"minutes": None, "epochs": None} | flags
-    chosen = replace(Config.from_toml(config) if config else Config(), **flags)
+    chosen = (Config.from_toml(config) if config else Config()).updated(given(settings))
 
     inputs = inputs or ()
     dataset = read_files(data, read_options(reading), [*inputs, *outputs], stride=stride).dataset

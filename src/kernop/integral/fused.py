@@ -20,7 +20,6 @@ from kernop.integral.tiles import DOT_WIDTH, tile_shape
 CHUNK_BYTES = 2**23
 FEWEST_TARGETS = 112
 _TALLEST_TILE = 6
-_NO_ROWS = np.empty(0, np.int32)
 _NO_PLACES = np.empty((0, 3), np.int64)
 
 
@@ -53,7 +52,7 @@ class _Sums:
 
     def __init__(self, graph: Graph, basis: Tensor, values: Tensor) -> None:
         (copies, sources, channels), size = values.shape, basis.shape[2]
-        self.edges = graph.offsets, graph.sources, _NO_ROWS if graph.rows is None else graph.rows
+        self.edges = graph.edges
         self.sizes = loops.Sizes(size, channels, basis.stride(0) * (len(basis) > 1), sources)
         self.tile = tile_shape(size if size <= _TALLEST_TILE else 4, 8 if channels % 16 else 16)
         self.basis, self.values = _flat(basis), _flat(values)

@@ -27,6 +27,11 @@ class Graph:
         return len(self.offsets) - 1
 
     @cached_property
+    def edges(self) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
+        """The arrays as the compiled loops take them."""
+        return self.offsets, self.sources, np.empty(0, np.int32) if self.rows is None else self.rows
+
+    @cached_property
     def degrees(self) -> Int64[np.ndarray, " target"]:
         return np.diff(self.offsets)
 

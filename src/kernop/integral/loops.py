@@ -44,7 +44,7 @@ def cut(offsets: np.ndarray, start: int, stop: int, parts: int) -> np.ndarray:
 
 
 @njit(cache=True)
-def _sweep(
+def sweep_part(
     shape: Shape,
     edges: Edges,
     sizes: Sizes,
@@ -76,7 +76,7 @@ def _sweep(
                     tile = tiles.zeros(shape, v)
                     for e in incoming:
                         i = h_at + (rows[e] if len(rows) else np.int64(e)) * basis
-                        tile = tiles.add_outer(tile, h, i, v, v_at + sources[e] * channels)
+                        tile = tiles.add_outer(tile, h, i, 1, v, v_at + sources[e] * channels)
                     tiles.store(tile, z, z_at, channels)
         copy, x = (copy, x + 1) if x + 2 < len(offsets) else (copy + 1, 0)
 
@@ -99,15 +99,17 @@ def sweep(
     In the adjoint, parts whose sources overlap write to `spare` instead; see `separate`.
     """
     if len(bounds) == 2:
-        _sweep(shape, edges, sizes, h, v, z, (bounds[0], bounds[0], bounds[1]), np.int64(0), adjoint)
+        sweep_part(
+            shape, edges, sizes, h, v, z, (bounds[0], bounds[0], bounds[1]), np.int64(0), adjoint
+        )
         return
     for part in prange(len(bounds) - 1):
         items = bounds[0], bounds[part], bounds[part + 1]
         if adjoint and places[part, 2] >= 0:
             shift = places[part, 2] - places[part, 0]
-            _sweep(shape, edges, sizes, h, spare, z, items, shift, adjoint)
+            sweep_part(shape, edges, sizes, h, spare, z, items, shift, adjoint)
         else:
-            _sweep(shape, edges, sizes, h, v, z, items, np.int64(0), adjoint)
+            sweep_part(shape, edges, sizes, h, v, z, items, np.int64(0), adjoint)
 
 
 @njit(cache=True)

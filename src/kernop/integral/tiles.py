@@ -6,6 +6,7 @@ allows. A tile's shape is fixed when a loop is compiled, by the type of its argu
 Arrays are flat, and nothing here checks bounds.
 """
 
+from collections.abc import Callable
 from functools import cache
 from typing import Any
 
@@ -18,6 +19,7 @@ from numba.extending import intrinsic, models, register_model
 DOT_WIDTH = 8
 _FUSE = ("contract",)
 _INDEX = ir.IntType(32)
+_ONE = _INDEX(1)
 
 Shape = np.ndarray
 
@@ -49,9 +51,12 @@ class _Rows:
         self.first = builder.gep(context.make_array(kind)(context, builder, array).data, [start])
         self.vector = ir.VectorType(context.get_value_type(kind.dtype), lanes)
 
-    def _pointer(self, row: int, stride: Any) -> Any:
+    def _address(self, row: int, stride: Any) -> Any:
         step = self.builder.mul(stride, stride.type(row)) if row else _INDEX(0)
-        return self.builder.bitcast(self.builder.gep(self.first, [step]), self.vector.as_pointer())
+        return self.builder.gep(self.first, [step])
+
+    def _pointer(self, row: int, stride: Any) -> Any:
+        return self.builder.bitcast(self._address(row, stride), self.vector.as_pointer())
 
     def load(self, row: int = 0, stride: Any = None) -> Any:
         return self.builder.load(self._pointer(row, stride), align=1)
@@ -59,8 +64,9 @@ class _Rows:
     def store(self, value: Any, row: int = 0, stride: Any = None) -> None:
         self.builder.store(value, self._pointer(row, stride), align=1)
 
-    def broadcast(self, index: int) -> Any:
-        number = self.builder.load(self.builder.gep(self.first, [_INDEX(index)]))
+    def broadcast(self, row: int, stride: Any = _ONE) -> Any:
+        """The first number of a row, in every lane."""
+        number = self.builder.load(self._address(row, stride))
         single = self.builder.insert_element(self.vector(ir.Undefined), number, _INDEX(0))
         return _shuffle(self.builder, single, single, [0] * self.vector.count)
 
@@ -116,19 +122,28 @@ def store(_: Any, tile: Any, array: Any, start: Any, stride: Any) -> Any:
 
 
 @intrinsic
-def add_outer(_: Any, tile: Any, left: Any, i: Any, right: Any, j: Any) -> Any:
-    """tile[r, c] + left[i + r] * right[j + c]"""
+def add_outer(_: Any, tile: Any, left: Any, i: Any, stride: Any, right: Any, j: Any) -> Any:
+    """tile[r, c] + left[i + r * stride] * right[j + c]"""
+    return _accumulate(_Rows.broadcast, tile, left, right)
 
+
+@intrinsic
+def add_products(_: Any, tile: Any, left: Any, i: Any, stride: Any, right: Any, j: Any) -> Any:
+    """tile[r, c] + left[i + r * stride + c] * right[j + c]"""
+    return _accumulate(_Rows.load, tile, left, right)
+
+
+def _accumulate(read: Callable[..., Any], tile: Any, left: Any, right: Any) -> Any:
     def emit(context: Any, builder: Any, _: Any, args: Any) -> Any:
-        factors = _Rows(context, builder, left, args[1], args[2], tile.lanes)
-        vector = _Rows(context, builder, right, args[3], args[4], tile.lanes).load()
+        rows = _Rows(context, builder, left, args[1], args[2], tile.lanes)
+        vector = _Rows(context, builder, right, args[4], args[5], tile.lanes).load()
         sums = [
-            _multiply_add(builder, factors.broadcast(row), vector, total)
+            _multiply_add(builder, read(rows, row, args[3]), vector, total)
             for row, total in enumerate(_unpack(builder, args[0]))
         ]
         return cgutils.pack_array(builder, sums)
 
-    return tile(tile, left, types.intp, right, types.intp), emit
+    return tile(tile, left, types.intp, types.intp, right, types.intp), emit
 
 
 @intrinsic
@@ -144,22 +159,6 @@ def add_combination(_: Any, tile: Any, left: Any, i: Any, out: Any, j: Any) -> A
         target.store(total)
 
     return types.void(tile, left, types.intp, out, types.intp), emit
-
-
-@intrinsic
-def add_products(_: Any, tile: Any, left: Any, i: Any, stride: Any, right: Any, j: Any) -> Any:
-    """tile[r, c] + left[i + r * stride + c] * right[j + c]"""
-
-    def emit(context: Any, builder: Any, _: Any, args: Any) -> Any:
-        rows = _Rows(context, builder, left, args[1], args[2], tile.lanes)
-        vector = _Rows(context, builder, right, args[4], args[5], tile.lanes).load()
-        sums = [
-            _multiply_add(builder, rows.load(row, args[3]), vector, total)
-            for row, total in enumerate(_unpack(builder, args[0]))
-        ]
-        return cgutils.pack_array(builder, sums)
-
-    return tile(tile, left, types.intp, types.intp, right, types.intp), emit
 
 
 @intrinsic

@@ -1,0 +1,9 @@
+from .config import Config as Config
+from .fitting import fit as fit
+from .scores import Score as Score
+from .surrogate import Surrogate as Surrogate
+from .surrogate import evaluate as evaluate
+from .surrogate import load as load
+from .surrogate import predict as predict
+from .surrogate import save as save
+from .training import Progress as Progress

@@ -1,0 +1,30 @@
+"""Sizes that follow from the time budget: by counting operations, never by timing them."""
+
+from dataclasses import replace
+
+from kernop.learn.config import DEFAULT_MINUTES, Config
+
+# For a run of one minute on two cores: the multiply-adds of a forward pass on one sample, and the
+# samples that the run then sees. Longer runs raise both alike.
+COST, VISITS = 2.5e7, 3e4
+
+
+def _growth(config: Config, samples: int) -> float:
+    if config.epochs:
+        return max(1.0, config.epochs * samples / VISITS)
+    return (config.minutes or DEFAULT_MINUTES) ** 0.5
+
+
+def affordable_cost(config: Config, samples: int) -> float:
+    return COST * _growth(config, samples)
+
+
+def completed(config: Config, samples: int) -> Config:
+    """With the budget and the optimiser's settings filled in."""
+    return replace(
+        config,
+        minutes=None if config.epochs else config.minutes or DEFAULT_MINUTES,
+        batch_size=config.batch_size or (8 if config.model == "multiscale" else 4),
+        learning_rate=config.learning_rate or 5e-3,
+        weight_decay=0.05 if config.weight_decay is None else config.weight_decay,
+    )

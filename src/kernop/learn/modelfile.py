@@ -1,0 +1,63 @@
+"""A model as one safetensors file: its weights, and its description as JSON in the metadata."""
+
+import json
+from dataclasses import asdict, dataclass, field
+from pathlib import Path
+from typing import Any
+
+from safetensors import SafetensorError, safe_open
+from safetensors.torch import save
+from torch import Tensor
+
+from kernop.errors import KernopError
+from kernop.geometry import Grid
+from kernop.geometry.frame import Frame
+from kernop.io.atomic import PathLike, replacing
+from kernop.learn.config import Config, parsed
+from kernop.learn.fields import FieldSpec
+from kernop.nn.gkn import GknPlan
+from kernop.nn.multiscale import MultiscalePlan
+
+FORMAT_VERSION = 1
+REMEDY = "Give a file written by kernop train."
+
+
+@dataclass(frozen=True)
+class Description:
+    config: Config
+    frame: Frame
+    inputs: tuple[FieldSpec, ...]
+    outputs: tuple[FieldSpec, ...]
+    plan: MultiscalePlan | GknPlan
+    grid: Grid | None
+    read_options: dict[str, Any]
+    report: dict[str, Any] = field(default_factory=dict)
+
+
+def write(path: PathLike, description: Description, tensors: dict[str, Tensor]) -> None:
+    text = json.dumps(asdict(description))
+    metadata = {"format": "kernop", "format_version": str(FORMAT_VERSION), "description": text}
+    with replacing(path) as temporary:
+        temporary.write_bytes(
+            save({k: t.detach().cpu().clone() for k, t in tensors.items()}, metadata)
+        )
+
+
+def read(path: PathLike) -> tuple[Description, dict[str, Tensor]]:
+    if not Path(path).is_file():
+        raise KernopError(f"{path}: there is no such file. {REMEDY}")
+    try:
+        with safe_open(path, "pt") as file:
+            metadata = file.metadata() or {}
+            if metadata.get("format") != "kernop":
+                raise KernopError(f"{path} holds tensors, but no kernop model. {REMEDY}")
+            if (version := metadata.get("format_version")) != str(FORMAT_VERSION):
+                raise KernopError(
+                    f"{path} has format version {version}, and this kernop reads "
+                    f"{FORMAT_VERSION}. Upgrade kernop."
+                )
+            data = json.loads(metadata.get("description", ""))
+            tensors = {name: file.get_tensor(name) for name in file.keys()}  # noqa: SIM118
+    except (SafetensorError, OSError, json.JSONDecodeError) as error:
+        raise KernopError(f"{path} is no model, or is cut short ({error}). {REMEDY}") from None
+    return parsed(Description, data, f"{path} is damaged: ", REMEDY), tensors

@@ -1,0 +1,143 @@
+"""The multiscale model as a torch module."""
+
+from collections.abc import Iterator, Sequence
+from functools import lru_cache
+from typing import NamedTuple, Self
+
+import numpy as np
+import torch
+from jaxtyping import Float
+from scipy.linalg import block_diag
+from torch import Tensor
+
+from kernop.errors import KernopError
+from kernop.geometry.frame import Frame
+from kernop.geometry.symmetry import representation
+from kernop.integral.program import Instance
+from kernop.integral.runner import Runner
+from kernop.nn.memo import Memo
+from kernop.nn.multiscale.plan import MultiscalePlan, write_program
+from kernop.nn.multiscale.scene import Queries, Scene
+from kernop.nn.operator import Case, Operator, Turn, View, chunks
+
+CHUNK = 2**16  # targets
+TRAINING_BYTES, PREDICTION_BYTES = 2**32, 2**28
+
+
+class _Content(NamedTuple):
+    scene: Scene
+    queries: Queries
+    features: dict[str, np.ndarray]
+
+
+class Multiscale(Operator):
+    """Average onto lattices, integrate within and between them, and interpolate to the targets.
+
+    Cost is linear in the number of points. Graphs are kept for the domains last seen.
+    """
+
+    def __init__(self, frame: Frame, plan: MultiscalePlan) -> None:
+        super().__init__()
+        self.frame, self.plan = frame, plan
+        self.runner = Runner(write_program(plan))
+        self.weights = torch.nn.ParameterList(self.runner.program.first_weights())
+        self.memo = Memo(TRAINING_BYTES)
+        self.feature_turn = lru_cache(maxsize=None)(self._feature_turn)
+
+    def train(self, mode: bool = True) -> Self:
+        if mode != self.training:
+            self.memo = Memo(TRAINING_BYTES if mode else PREDICTION_BYTES)
+        return super().train(mode)
+
+    def draw(self, case: Case, rng: np.random.Generator) -> View:
+        parts = -(-len(case.targets) // self.plan.targets)
+        part = int(rng.integers(parts)) if parts > 1 else 0
+        scene = self._scene(case)
+        which = _random_parts(len(case.targets), parts)[part] if parts > 1 else slice(None)
+        queries = self.memo.get(
+            (scene, case.targets.key, part), lambda: scene.queries(case.targets, which)
+        )
+        nodes = self.memo.get(case, lambda: self._node_features(case, scene))
+        return self._view(case, scene, nodes, which, queries)
+
+    def views(self, case: Case) -> Iterator[View]:
+        scene, targets = self._scene(case), case.targets
+        nodes = self._node_features(case, scene)
+        for which in chunks(len(targets), CHUNK):
+            if len(targets) <= CHUNK:
+                queries = self.memo.get(
+                    (scene, targets.key), lambda: scene.queries(targets, slice(None))
+                )
+            else:
+                queries = scene.queries(targets, which)
+            yield self._view(case, scene, nodes, which, queries)
+
+    def forward(
+        self, views: Sequence[View], turns: Sequence[Turn]
+    ) -> Float[Tensor, "target output"]:
+        instances = [self._instance(v.content, turn) for v, turn in zip(views, turns, strict=True)]
+        return self.runner(list(self.weights), instances)[:, : self.plan.outputs]
+
+    def _scene(self, case: Case) -> Scene:
+        plan, region = self.plan, case.region if self.plan.apart else None
+        if plan.apart and region is None:
+            raise KernopError(
+                f"{case.name} has no output points, but this model's outputs lie in a region of "
+                "their own. Give points that fill that region, as in training."
+            )
+        if plan.shape == "walls" and (region or case.domain).dim < self.frame.dim:
+            raise KernopError(
+                f"{case.name} is a curve or a surface, but the model was trained on domains that "
+                "fill their space. Give the whole domain, and ask for these points with `at`."
+            )
+        key = case.domain.key, region and region.key
+        return self.memo.get(
+            key, lambda: Scene(self.frame, plan, case.domain, region, self.training)
+        )
+
+    def _node_features(self, case: Case, scene: Scene) -> dict[str, np.ndarray]:
+        return {
+            f"level {index}": _padded(
+                [*case.rows(scene.node_values(index, case.values)), *geometry]
+            )
+            for index, geometry in enumerate(scene.features)
+        }
+
+    def _view(
+        self, case: Case, scene: Scene, features: dict, which: np.ndarray | slice, queries: Queries
+    ) -> View:
+        if self.plan.head:
+            if self.plan.apart:
+                values = np.zeros((queries.count, case.values.shape[1]), np.float32)
+            else:
+                values = case.values_at(which, scene.sampler)
+            features = features | {"targets": _padded([*case.rows(values), *queries.features])}
+        size = 64 * (queries.count + sum(scene.counts.values()))
+        return View(which, queries.count, size, _Content(scene, queries, features))
+
+    def _instance(self, content: _Content, turn: Turn) -> Instance:
+        scene, queries, features = content
+        within = self.memo.get((scene, turn), lambda: scene.within.stencils(turn.space))
+        if not turn.is_identity:
+            features = {
+                name: (torch.from_numpy(rows) @ self.feature_turn(turn, name != "targets")).numpy()
+                for name, rows in features.items()
+            }
+        stencils = scene.transfers | within | queries.stencils
+        return Instance(features, stencils, scene.counts | {"targets": queries.count})
+
+    def _feature_turn(self, turn: Turn, at_nodes: bool) -> Tensor:
+        matrix = block_diag(turn.inputs, representation(self.plan.geometry(at_nodes), turn.space))
+        return torch.tensor(np.pad(matrix, (0, -len(matrix) % 4)), dtype=torch.float32)
+
+
+def _padded(columns: list[np.ndarray]) -> np.ndarray:
+    zeros = np.zeros((len(columns[0]), -sum(c.shape[1] for c in columns) % 4), np.float32)
+    return np.concatenate([*columns, zeros], axis=1)
+
+
+@lru_cache(maxsize=16)
+def _random_parts(count: int, parts: int) -> list[np.ndarray]:
+    return [
+        np.sort(part) for part in np.array_split(np.random.default_rng(0).permutation(count), parts)
+    ]

@@ -1,0 +1,115 @@
+"""A domain as the multiscale model sees it: stencils, and features of its geometry."""
+
+from typing import NamedTuple
+
+import numpy as np
+from jaxtyping import Float
+
+from kernop.geometry import Domain, nearest_wall, tangent_projectors
+from kernop.geometry.frame import Frame
+from kernop.geometry.lattice import Deposit, Hierarchy, Level, Sampler
+from kernop.integral.program import Stencil
+from kernop.nn.multiscale.plan import WALL_SCALES, MultiscalePlan
+from kernop.nn.multiscale.stencils import Within
+from kernop.nn.operator import position_features
+
+Columns = list[Float[np.ndarray, "row feature"]]
+
+
+class Queries(NamedTuple):
+    stencils: dict[str, Stencil]
+    features: Columns
+    count: int
+
+
+class Scene:
+    """`features` has those of each level that takes inputs, in the order of `plan.geometry`."""
+
+    def __init__(
+        self,
+        frame: Frame,
+        plan: MultiscalePlan,
+        domain: Domain,
+        region: Domain | None,
+        training: bool,
+    ) -> None:
+        self.frame, self.plan, self.domain, self.training = frame, plan, domain, training
+        self.shaped, self.sampler = region or domain, Sampler(domain)
+        self.hierarchy = hierarchy = Hierarchy(plan.scales, domain, region)
+        self.counts = {f"level {index}": len(level) for index, level in enumerate(hierarchy.levels)}
+        self.within, self.transfers = Within(hierarchy.levels), {}
+        for index, up in enumerate(hierarchy.up):
+            self.transfers[f"up {index}"] = Stencil.of_matrix(up, training)
+            self.transfers[f"down {index}"] = Stencil.of_matrix(hierarchy.down(index), training)
+        self.projectors = None
+        if plan.shape and plan.embedded:
+            self.projectors = (
+                tangent_projectors(self.shaped).reshape(len(self.shaped), -1).astype(np.float32)
+            )
+        self.features = [_joined(self._node_features(index)) for index in range(plan.base + 1)]
+
+    def node_values(self, index: int, values: Float[np.ndarray, "point field"]) -> np.ndarray:
+        deposit = self.hierarchy.deposits[index][0]
+        return _on_level(self.hierarchy.levels[index], deposit, deposit.average(values))
+
+    def queries(self, targets: Domain, which: np.ndarray | slice) -> Queries:
+        plan, points, features = self.plan, targets.points[which], []
+        matrices = {f"out {i}": self.hierarchy.out(i, points) for i in range(plan.base + 1)}
+        if plan.head:
+            features = self._positions(points, self.frame.centre, self.frame.extents)
+            if plan.shape == "walls":
+                features += self._walls(points, plan.finest_detail, plan.scales.base.step)
+            if self.projectors is not None and targets.key == self.shaped.key:
+                features.append(self.projectors[which])
+            elif self.projectors is not None:
+                features.append(Sampler(self.shaped).at(points) @ self.projectors)
+        stencils = {name: Stencil.of_matrix(m, self.training) for name, m in matrices.items()}
+        return Queries(stencils, features and _joined(features), len(points))
+
+    def _node_features(self, index: int) -> Columns:
+        plan, level, deposits = (
+            self.plan,
+            self.hierarchy.levels[index],
+            self.hierarchy.deposits[index],
+        )
+        box = self.frame.centre, self.frame.extents
+        if index < plan.base:
+            box = plan.scales.region_boxes[plan.base - index - 1]
+        features = self._positions(level.positions, *box)
+        if plan.shape == "walls":
+            features += self._walls(level.positions, level.lattice.step, level.lattice.step)
+        if plan.shape == "moments":
+            for deposit in deposits:
+                mass = np.minimum(deposit.mass, 2)[:, None]
+                features.append(
+                    _on_level(level, deposit, np.c_[mass - 1, 4 * mass * deposit.offsets])
+                )
+        if self.projectors is not None and not plan.apart:
+            features.append(self.node_values(index, self.projectors))
+        return features
+
+    def _positions(self, points: np.ndarray, centre: np.ndarray, extents: np.ndarray) -> Columns:
+        return position_features(self.frame, points, self.plan.waves, (centre, extents))
+
+    def _walls(self, points: np.ndarray, finest: float, reach: float) -> Columns:
+        """The distance at several scales, and the direction, which fades where it is ambiguous."""
+        wall = nearest_wall(self.shaped, points)
+        distance = wall.distance[:, None].astype(np.float32)
+        scales = np.geomspace(finest, self.frame.size / 4, WALL_SCALES, dtype=np.float32)
+        return [
+            2 * np.tanh(distance / scales) - 1,
+            2 * wall.normal * np.exp(-abs(distance) / (2 * reach)),
+        ]
+
+
+def _joined(columns: Columns) -> Columns:
+    return [np.concatenate(columns, axis=1, dtype=np.float32)]
+
+
+def _on_level(level: Level, deposit: Deposit, values: np.ndarray) -> np.ndarray:
+    """Zero at the nodes that only the other domain touches."""
+    if len(deposit.keys) == len(level):
+        return values
+    spread = np.zeros((len(level), values.shape[1]), np.float32)
+    spread[np.searchsorted(level.keys, deposit.keys)] = values
+    return spread

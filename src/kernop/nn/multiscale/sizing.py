@@ -1,0 +1,82 @@
+"""Size a multiscale model for its data and a budget of arithmetic."""
+
+from collections.abc import Sequence
+from dataclasses import replace
+
+import numpy as np
+
+from kernop.geometry import Domain
+from kernop.geometry.frame import Frame
+from kernop.geometry.lattice import Hierarchy, Sampler, choose_scales
+from kernop.geometry.symmetry import Matrix
+from kernop.integral.blocks import LANES
+from kernop.nn.multiscale.plan import MultiscalePlan, write_program
+from kernop.nn.operator import Case
+from kernop.nn.settings import MultiscaleSettings
+
+EXAMINED = 16  # samples
+
+
+def plan_multiscale(
+    cases: Sequence[Case],
+    frame: Frame,
+    turns: Sequence[Matrix],
+    outputs: int,
+    cost: float,
+    settings: MultiscaleSettings,
+) -> MultiscalePlan:
+    """A plan whose forward pass on one sample takes about `cost` multiply-adds."""
+    cases = cases[:: -(-len(cases) // EXAMINED)]
+    first = cases[0]
+    targets = list({case.targets.key: case.targets for case in cases}.values())
+    varies = len(targets) > 1 or any(case.domain.key != first.domain.key for case in cases)
+    scales, aligned = choose_scales(targets, frame, turns, settings.nodes or cost / 8000)
+    apart = first.region is not None and _apart(first.domain, first.region)
+    shaped = first.targets if apart else first.domain
+    embedded = shaped.dim < frame.dim
+
+    shape = None
+    if not (aligned or embedded) and (scales.regions or (varies and shaped.cells is not None)):
+        shape = "walls"
+    elif varies:
+        shape = "moments"
+
+    inputs = first.values.shape[1] + len(first.constants)
+    counts = [
+        len(level)
+        for level in Hierarchy(scales, first.domain, first.region if apart else None).levels
+    ]
+    # The finest level carries every input and output, however many they are.
+    least = min(64, _whole_lanes(max(inputs, outputs) + LANES / 2 - 1))
+    weights = first.targets.weights
+    plan = MultiscalePlan(
+        scales, inputs, outputs, (), 2, 0 if aligned else max(32, least), shape, embedded, apart,
+        waves=0 if first.values.size and not scales.regions else 3,
+        finest_detail=float(np.quantile(weights[weights > 0], 0.01) ** (1 / first.targets.dim)),
+        targets=int(max(1024, cost / 16000 if not aligned else max(map(len, targets)))),
+    )  # fmt: skip
+    sizes = {f"level {index}": count for index, count in enumerate(counts)}
+    sizes["targets"] = min(len(first.targets), plan.targets)
+
+    def sized(effort: float) -> MultiscalePlan:
+        widest = 32 if effort < 2**20 else 48 if effort < 2**22 else 64
+        widths = [
+            max(least, min(widest, _whole_lanes((effort / max(1, n)) ** 0.5))) for n in counts
+        ]
+        if settings.channels:
+            widths = [*settings.channels, *settings.channels[-1:] * len(counts)][: len(counts)]
+        return replace(plan, channels=tuple(widths), cycles=settings.cycles or 2)
+
+    plans = [sized(2 ** (power / 2)) for power in range(30, 52)]
+    return min(plans, key=lambda p: abs(np.log(write_program(p).multiply_adds(sizes) / cost)))
+
+
+def _whole_lanes(width: float) -> int:
+    return LANES * max(1, round(width / LANES))
+
+
+def _apart(domain: Domain, outputs: Domain) -> bool:
+    """Whether many outputs lie further from the inputs' points than those do from each other."""
+    points = outputs.points[:: 1 + len(outputs) // 1000]
+    distances, nearest = Sampler(domain).nearest(points, 1)
+    return bool(np.mean(distances > 2 * domain.spacing[nearest]) > 0.05)

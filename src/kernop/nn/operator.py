@@ -1,0 +1,118 @@
+"""What every model is to the code that trains it and predicts with it."""
+
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass
+from functools import cached_property
+from typing import Any, NamedTuple
+
+import numpy as np
+import torch
+from jaxtyping import Float, Int
+from torch import Tensor
+
+from kernop.geometry import Domain
+from kernop.geometry.frame import Frame
+from kernop.geometry.lattice import Sampler
+from kernop.geometry.symmetry import Matrix
+
+
+@dataclass(frozen=True, eq=False)
+class Case:
+    """A sample's scaled inputs, and where its outputs are wanted.
+
+    `region` is the sample's own output domain, if it has one; `targets` may be any points.
+    """
+
+    name: str
+    domain: Domain
+    values: Float[np.ndarray, "point field"]
+    constants: Float[np.ndarray, " constant"]
+    targets: Domain
+    region: Domain | None = None
+
+    def values_at(
+        self, which: np.ndarray | slice, sampler: Sampler
+    ) -> Float[np.ndarray, "row field"]:
+        """The fields at some of the targets."""
+        if self.targets is self.domain:
+            return self.values[which]
+        points = self.targets.points[which]
+        return (
+            sampler.at(points) @ self.values
+            if self.values.size
+            else self.values[:1].repeat(len(points), 0)
+        )
+
+    def rows(self, values: Float[np.ndarray, "row field"]) -> list[np.ndarray]:
+        """All the inputs at some places, as blocks of columns, from the field values there."""
+        return [values, np.broadcast_to(self.constants, (len(values), len(self.constants)))]
+
+
+@dataclass(frozen=True, eq=False)
+class Turn:
+    """One symmetry, as it acts on a position, and on a row of a case's inputs or outputs."""
+
+    space: Matrix
+    inputs: Matrix
+    outputs: Matrix
+
+    @cached_property
+    def is_identity(self) -> bool:
+        return bool(np.trace(self.space) == len(self.space))
+
+
+class View(NamedTuple):
+    """What a model needs to predict `count` of a case's targets; `size` is about its numbers."""
+
+    targets: Int[np.ndarray, " target"] | slice
+    count: int
+    size: int
+    content: Any
+    weights: Float[np.ndarray, " target"] | None = None  # where not the targets' own
+
+
+class Operator(torch.nn.Module):
+    """A map between functions."""
+
+    def draw(self, case: Case, rng: np.random.Generator) -> View:
+        """A view for one training step."""
+        raise NotImplementedError
+
+    def views(self, case: Case) -> Iterator[View]:
+        """Views of bounded size that cover the targets in order."""
+        raise NotImplementedError
+
+    def forward(
+        self, views: Sequence[View], turns: Sequence[Turn]
+    ) -> Float[Tensor, "target output"]:
+        """The outputs of each view's problem after its turn, one view after another."""
+        raise NotImplementedError
+
+
+def chunks(count: int, length: int) -> list[slice]:
+    return [slice(start, min(start + length, count)) for start in range(0, count, length)]
+
+
+def position_features(
+    frame: Frame,
+    points: Float[np.ndarray, "point dim"],
+    waves: int = 0,
+    box: tuple[np.ndarray, np.ndarray] | None = None,
+) -> list[Float[np.ndarray, "point dim"]]:
+    """Odd and even functions of each coordinate in turn: x and x², then octaves of sine and cosine.
+
+    x runs from −1 to 1 across the frame, or across the `box` of this centre and these extents.
+    A periodic axis has waves alone.
+    """
+    periodic = np.array(frame.period) > 0
+    centre, extents = np.where(
+        periodic, (frame.centre, frame.extents), box or (frame.centre, frame.extents)
+    )
+    x = ((points - centre) * (2 / extents)).astype(np.float32)
+    features = [x.copy(), 2 * x * x - 1]
+    angles = np.pi * x[:, periodic]
+    features[0][:, periodic], features[1][:, periodic] = np.sin(angles), np.cos(angles)
+    for octave in range(waves):
+        angles = np.pi * 2**octave * x * (1 + periodic).astype(np.float32)
+        features += np.sin(angles), np.cos(angles)
+    return features

@@ -1,10 +1,11 @@
 """What the benchmarks share: the thread count, a timer and the machine's matrix-product rate."""
 
+import os
 import time
 
 import torch
 
-THREADS = 2
+THREADS = int(os.environ.get("OMP_NUM_THREADS", 2))
 torch.set_num_threads(THREADS)
 
 

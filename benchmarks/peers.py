@@ -10,7 +10,7 @@ import time
 from dataclasses import dataclass
 
 import torch
-from datasets import neuralop_pairs, pairs
+from darcy_data import neuralop_pairs, pairs
 from neuralop.layers import integral_transform
 from neuralop.models import FNO, GINO
 

@@ -17,12 +17,14 @@ class Soap:
     the whole is AdamW.
     """
 
+    BETAS = 0.9, 0.95
+
     def __init__(
         self,
         parameters: Iterable[Tensor],
         weight_decay: float = 0.0,
         *,
-        betas: tuple[float, float] = (0.9, 0.95),
+        betas: tuple[float, float] = BETAS,
         refresh: int = 20,
         rotate: bool = True,
     ) -> None:

@@ -12,7 +12,7 @@ from kernop.geometry.lattice.level import corner_keys, find, sparse_rows
 from kernop.geometry.lattice.sampling import linear_fit
 
 # The window t^p / (t^p + (1 − t)^p) is a hat for p = 1 and tends to the box of a node's own cell.
-STEEPNESS = 2
+STEEPNESS = 3
 
 
 @dataclass(frozen=True, eq=False)
@@ -25,6 +25,7 @@ class Deposit:
     keys: Int[np.ndarray, " node"]
     mass: Float[np.ndarray, " node"]  # about 1 well inside the domain
     offsets: Points  # to the centroid of the domain near each node, in spacings
+    blurs: Points  # see `Fit`
     atoms: Atoms
     from_atoms: csc_array
 
@@ -56,6 +57,7 @@ def deposit(atoms: Atoms, dim: int, lattice: Lattice, region: Keys | None = None
     # The small terms give a value to a node that only weightless or far points touch.
     windows = (corner_weights(far / (near + far)).take(pair) + 1e-12) * (weights + 1e-9)
     offsets = fractions[atom] - cell_corners(lattice.dim).astype(np.float32).take(corner, axis=0)
-    shares, centres = linear_fit(node, windows, offsets, len(keys))
+    shares, centres, blurs = linear_fit(node, windows, offsets, len(keys))
     average = csr_array((shares, node, hats.indptr), shape=(len(nodes), len(keys))).T
-    return Deposit(keys, np.bincount(node, weights * hats.data, len(keys)), centres, atoms, average)
+    mass = np.bincount(node, weights * hats.data, len(keys))
+    return Deposit(keys, mass, centres, blurs, atoms, average)

@@ -97,6 +97,14 @@ class Hierarchy:
             self.levels.append(level)
             self.up.append(up)
 
+    def into(self, index: int, values: Float[np.ndarray, "point field"]) -> np.ndarray:
+        """The way in: the domain's fields at the nodes of the base or a finer level."""
+        level, deposit = self.levels[index], self.deposits[index][0]
+        averages = deposit.average(values)
+        if index == self.base and len(self.deposits[index]) == 1:
+            return level.sharpened(averages, deposit.blurs)
+        return level.spread(deposit.keys, averages)
+
     def down(self, index: int) -> csr_array:
         """The average of level `index` round each node of the next coarser one."""
         up, occupancy = self.up[index], self.levels[index].occupancy

@@ -72,6 +72,12 @@ class Level:
         """The node at each offset from each node, or −1."""
         return find(self.keys, self.lattice.around(self.lattice.indices(self.keys), offsets))
 
+    def spread(self, keys: Keys, values: Float[np.ndarray, "key field"]) -> np.ndarray:
+        """Values at some of the nodes, with zeros at the others."""
+        spread = np.zeros((len(self), values.shape[1]), np.float32)
+        spread[np.searchsorted(self.keys, keys)] = values
+        return spread
+
     def fading(self, points: Points) -> csr_array:
         """Multilinear interpolation, with zero at the nodes that do not exist."""
         nodes, fractions = self._corners(points)
@@ -80,14 +86,13 @@ class Level:
     def cubic(self, points: Points) -> csr_array:
         """Fourth-order interpolation, by Everett's formula along each axis:
 
-            u = Σ_corner w (u_corner − Σ_axis t (1 − t) (1 + s) / 6 · δ²u_corner),
+            u = Σ_corner w (u_corner − Σ_axis s (2 − s) / 6 · δ²u_corner),
 
         for the multilinear weight w, and the distance s from the corner. Past the end of the
         lattice it goes on linearly, and where there are no nodes it takes the nearest.
         """
         nodes, fractions = self._corners(points)
         weights, inside = corner_weights(fractions.clip(-1, 2)), fractions.clip(0, 1)
-        bends = inside * (1 - inside) / 6
         broken = np.flatnonzero(np.einsum("ij->i", (nodes < 0) & (weights != 0)))
         if len(broken):
             weights[broken] = (corner_weights(inside[broken]) + 1e-6) * (nodes[broken] >= 0)
@@ -96,12 +101,19 @@ class Level:
                 nodes[lost, 0], weights[lost, 0] = self._tree.query(points[lost])[1], 1
             weights[broken] /= weights[broken].sum(axis=1, keepdims=True)
         terms = [sparse_rows(weights, nodes, len(self))]
-        if not bends.any():
+        if not (fractions % 1).any():
             return terms[0]
         for axis, far in enumerate(cell_corners(self.lattice.dim).T.astype(np.float32)):
-            factors = bends[:, axis, None] * (1 + np.abs(inside[:, axis, None] - far))
-            terms.append(sparse_rows(-weights * factors, nodes, len(self)))
+            s = np.abs(inside[:, axis, None] - far)
+            terms.append(sparse_rows(weights * s * (s - 2) / 6, nodes, len(self)))
         return hstack(terms, format="csr") @ self._differences
+
+    def sharpened(self, averages: Float[np.ndarray, "node field"], blurs: Points) -> np.ndarray:
+        """Values at the nodes from local averages, by taking off their second-order error."""
+        if not blurs.any():
+            return averages
+        bends = (self._differences @ averages).reshape(1 + self.lattice.dim, *averages.shape)[1:]
+        return averages - np.einsum("anf,na->nf", bends, blurs)
 
     def _corners(self, points: Points) -> tuple[Int[np.ndarray, "point corner"], Points]:
         corners, cells, fractions = corner_keys(self.lattice, points)

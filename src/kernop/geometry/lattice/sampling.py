@@ -1,6 +1,7 @@
 """Values between a domain's points."""
 
 from functools import cached_property
+from typing import NamedTuple
 
 import numpy as np
 from jaxtyping import Float, Int
@@ -13,17 +14,22 @@ from kernop.geometry.lattice.level import Level, sparse_rows
 from kernop.geometry.periodic import displacements, wrapped
 
 
+class Fit(NamedTuple):
+    shares: Float[np.ndarray, " pair"]
+    centres: Points  # each target's mean offset
+    blurs: Points  # the fit's error along each axis, for a field with second derivative 1
+
+
 def linear_fit(
     targets: Int[np.ndarray, " pair"],
     weights: Float[np.ndarray, " pair"],
     offsets: Float[np.ndarray, "pair dim"],
     count: int,
-) -> tuple[Float[np.ndarray, " pair"], Points]:
+) -> Fit:
     """Each pair's share in the value, at its target, of a weighted least-squares plane.
 
     Offsets run from the target to the point, and are of order 1. A ridge, which grows as the
-    points lie to one side, turns a plane that they do not pin down into their mean. The second
-    result is each target's mean offset.
+    points lie to one side, turns a plane that they do not pin down into their mean.
     """
     pairs, dim = offsets.shape
     shares = (weights / np.bincount(targets, weights, count)[targets]).astype(np.float32)
@@ -36,7 +42,8 @@ def linear_fit(
     tilts = sum(
         s.astype(np.float32)[targets] * a for s, a in zip(slopes.T[0], spreads, strict=True)
     )
-    return shares * (1 - tilts), centres
+    blurs = (covariances.diagonal(axis1=1, axis2=2) - centres**2) / 2
+    return Fit(shares * (1 - tilts), centres, blurs)
 
 
 class Sampler:
@@ -57,7 +64,7 @@ class Sampler:
         offsets = (offsets / scales[..., None]).reshape(nearest.size, -1).astype(np.float32)
         weights = 1 / ((distances / scales) ** 2 + 1e-12)
         targets = np.repeat(np.arange(len(points)), count)
-        shares, _ = linear_fit(targets, weights.ravel(), offsets, len(points))
+        shares = linear_fit(targets, weights.ravel(), offsets, len(points)).shares
         return sparse_rows(shares.reshape(nearest.shape), nearest, len(domain))
 
     def nearest(self, points: Points, count: int) -> tuple[np.ndarray, np.ndarray]:

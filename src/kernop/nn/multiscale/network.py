@@ -98,7 +98,7 @@ class Multiscale(Operator):
     def _node_features(self, case: Case, scene: Scene) -> dict[str, np.ndarray]:
         return {
             f"level {index}": _padded(
-                [*case.rows(scene.node_values(index, case.values)), *geometry]
+                [*case.rows(scene.hierarchy.into(index, case.values)), *geometry]
             )
             for index, geometry in enumerate(scene.features)
         }

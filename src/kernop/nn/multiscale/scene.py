@@ -7,7 +7,7 @@ from jaxtyping import Float
 
 from kernop.geometry import Domain, nearest_wall, tangent_projectors
 from kernop.geometry.frame import Frame
-from kernop.geometry.lattice import Deposit, Hierarchy, Level, Sampler
+from kernop.geometry.lattice import Hierarchy, Sampler
 from kernop.integral.program import Stencil
 from kernop.nn.multiscale.plan import WALL_SCALES, MultiscalePlan
 from kernop.nn.multiscale.stencils import Within
@@ -48,10 +48,6 @@ class Scene:
             )
         self.features = [_joined(self._node_features(index)) for index in range(plan.base + 1)]
 
-    def node_values(self, index: int, values: Float[np.ndarray, "point field"]) -> np.ndarray:
-        deposit = self.hierarchy.deposits[index][0]
-        return _on_level(self.hierarchy.levels[index], deposit, deposit.average(values))
-
     def queries(self, targets: Domain, which: np.ndarray | slice) -> Queries:
         plan, points, features = self.plan, targets.points[which], []
         matrices = {f"out {i}": self.hierarchy.out(i, points) for i in range(plan.base + 1)}
@@ -82,10 +78,10 @@ class Scene:
             for deposit in deposits:
                 mass = np.minimum(deposit.mass, 2)[:, None]
                 features.append(
-                    _on_level(level, deposit, np.c_[mass - 1, 4 * mass * deposit.offsets])
+                    level.spread(deposit.keys, np.c_[mass - 1, 4 * mass * deposit.offsets])
                 )
         if self.projectors is not None and not plan.apart:
-            features.append(self.node_values(index, self.projectors))
+            features.append(self.hierarchy.into(index, self.projectors))
         return features
 
     def _positions(self, points: np.ndarray, centre: np.ndarray, extents: np.ndarray) -> Columns:
@@ -104,12 +100,3 @@ class Scene:
 
 def _joined(columns: Columns) -> Columns:
     return [np.concatenate(columns, axis=1, dtype=np.float32)]
-
-
-def _on_level(level: Level, deposit: Deposit, values: np.ndarray) -> np.ndarray:
-    """Zero at the nodes that only the other domain touches."""
-    if len(deposit.keys) == len(level):
-        return values
-    spread = np.zeros((len(level), values.shape[1]), np.float32)
-    spread[np.searchsorted(level.keys, deposit.keys)] = values
-    return spread

@@ -3,6 +3,8 @@
 from pathlib import Path
 
 import numpy as np
+from scipy.ndimage import map_coordinates
+from scipy.spatial import Delaunay
 
 from kernop.geometry import Dataset, Domain, Grid, Sample
 from kernop.problems import darcy
@@ -38,3 +40,16 @@ def neuralop_pairs(split, size):
 def on_grid(a, u, layout="nodes"):
     domain = Domain.from_grid(Grid(a.shape[1:], (0, 0), (1, 1), layout))
     return Dataset([Sample(domain, {"a": x, "u": y}) for x, y in zip(a, u, strict=True)])
+
+
+def on_graded_mesh(a, u, size=100):
+    """On jittered triangles whose edges grow from 1/240 at one corner to 1/50 at the opposite."""
+    points = Grid((size, size), (0, 0), (1, 1)).points()
+    jitter = np.random.default_rng(0).uniform(-0.3, 0.3, points.shape) / size
+    points = np.expm1(1.6 * (points + jitter * (points % 1 > 0))) / np.expm1(1.6)
+    domain, places = Domain(points, Delaunay(points).simplices), points.T * (a.shape[1] - 1)
+    values = (
+        {"a": map_coordinates(x, places, order=0, mode="nearest"), "u": map_coordinates(y, places, mode="nearest")}
+        for x, y in zip(a, u, strict=True)
+    )
+    return Dataset([Sample(domain, fields) for fields in values])

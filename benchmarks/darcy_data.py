@@ -49,7 +49,10 @@ def on_graded_mesh(a, u, size=100):
     points = np.expm1(1.6 * (points + jitter * (points % 1 > 0))) / np.expm1(1.6)
     domain, places = Domain(points, Delaunay(points).simplices), points.T * (a.shape[1] - 1)
     values = (
-        {"a": map_coordinates(x, places, order=0, mode="nearest"), "u": map_coordinates(y, places, mode="nearest")}
+        {
+            "a": map_coordinates(x, places, order=0, mode="nearest"),
+            "u": map_coordinates(y, places, mode="nearest"),
+        }
         for x, y in zip(a, u, strict=True)
     )
     return Dataset([Sample(domain, fields) for fields in values])

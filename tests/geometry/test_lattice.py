@@ -13,7 +13,9 @@ def grid(size, dim=2, layout="nodes", period=None):
 
 
 def unit_scales(cells, dim=2, periodic=False):
-    lattice = Lattice((0,) * dim, (1 / cells,) * dim, (cells + 1 - periodic,) * dim, (periodic,) * dim)
+    lattice = Lattice(
+        (0,) * dim, (1 / cells,) * dim, (cells + 1 - periodic,) * dim, (periodic,) * dim
+    )
     return Scales(lattice, ((0,) * dim, (1,) * dim))
 
 
@@ -62,7 +64,11 @@ def test_the_way_out_is_of_fourth_order(rng, periodic):
     points, sizes, errors = rng.random((500, 2)), np.array([16, 32, 64]), []
     for size in sizes:
         hierarchy = Hierarchy(unit_scales(size, periodic=periodic), grid(size + 1))
-        errors.append(np.abs(hierarchy.out(0, points) @ wave(hierarchy.levels[0].positions) - wave(points)).mean())
+        errors.append(
+            np.abs(
+                hierarchy.out(0, points) @ wave(hierarchy.levels[0].positions) - wave(points)
+            ).mean()
+        )
     assert np.polyfit(np.log(sizes), np.log(errors), 1)[0] == pytest.approx(-4, abs=0.25)
     assert errors[-1] < 1e-5
 
@@ -121,7 +127,11 @@ def test_nodes_are_added_for_a_domain_that_leaves_the_box():
 
 def test_sampler_passes_through_the_points_and_reaches_across_a_period(rng):
     domain = Domain(rng.random((4000, 2)), period=1)
-    sampler, values, seam = Sampler(domain), wave(domain.points), np.c_[np.zeros(9), np.arange(9) / 9]
+    sampler, values, seam = (
+        Sampler(domain),
+        wave(domain.points),
+        np.c_[np.zeros(9), np.arange(9) / 9],
+    )
     np.testing.assert_allclose(sampler.at(domain.points) @ values, values, atol=1e-5)
     np.testing.assert_allclose(sampler.at(seam) @ values, wave(seam), atol=0.02)
 

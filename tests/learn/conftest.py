@@ -4,7 +4,10 @@ import pytest
 import kernop
 from kernop import Domain, Grid, Sample
 
-SMALL = {"multiscale": {"channels": [16], "cycles": 1}, "gkn": {"channels": 16, "iterations": 2, "nodes": 81}}
+SMALL = {
+    "multiscale": {"channels": [16], "cycles": 1},
+    "gkn": {"channels": 16, "iterations": 2, "nodes": 81},
+}
 
 
 def _poisson(domain, index):

@@ -125,7 +125,10 @@ def descend(step, weight, steps=300):
     """On a quadratic that is ill-conditioned along no axis."""
     generator = torch.Generator().manual_seed(0)
     turn = torch.linalg.qr(torch.randn(12, 12, generator=generator)).Q
-    matrix, goal = torch.logspace(-2, 0, 12)[:, None] * turn, torch.randn(12, 8, generator=generator)
+    matrix, goal = (
+        torch.logspace(-2, 0, 12)[:, None] * turn,
+        torch.randn(12, 8, generator=generator),
+    )
     for index in range(steps):
         loss = (matrix @ (weight - goal)).square().sum()
         loss.backward()

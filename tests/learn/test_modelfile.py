@@ -20,7 +20,9 @@ def test_the_file_alone_gives_the_same_predictions_in_a_new_process(model, pairs
     np.savez(tmp_path / "d.npz", f=pairs[0]["f"].reshape(1, 9, 9))
     command = [sys.executable, "-m", "kernop", "predict", "m.safetensors", "d.npz", "-o", "p.npz"]
     subprocess.run(command, cwd=tmp_path, check=True)
-    np.testing.assert_array_equal(np.load(tmp_path / "p.npz")["u"].ravel(), model.predict(pairs[0])["u"])
+    np.testing.assert_array_equal(
+        np.load(tmp_path / "p.npz")["u"].ravel(), model.predict(pairs[0])["u"]
+    )
     assert kernop.load(tmp_path / "m.safetensors").description == model.description
 
 
@@ -29,7 +31,9 @@ def test_files_of_format_1_predict_what_they_did(kind):
     data = np.load(FIXTURES / "format-1.npz")
     model = kernop.load(FIXTURES / f"format-1-{kind}.safetensors")
     sample = Sample(Domain(data["points"], data["cells"]), {"f": data["f"], "mu": 0.5})
-    np.testing.assert_allclose(model.predict(sample)["v"], data[kind], atol=1e-4 * np.ptp(data[kind]))
+    np.testing.assert_allclose(
+        model.predict(sample)["v"], data[kind], atol=1e-4 * np.ptp(data[kind])
+    )
 
 
 def test_files_that_are_no_model_are_refused_by_name(model, tmp_path):
@@ -45,7 +49,9 @@ def test_files_that_are_no_model_are_refused_by_name(model, tmp_path):
         "no kernop model": lambda: save_file(tensors, path),
         "Upgrade": lambda: save_file(tensors, path, metadata | {"format_version": "99"}),
         "weights do not fit": lambda: save_file({"a": torch.ones(1)}, path, metadata),
-        '"frame" cannot be 3': lambda: save_file(tensors, path, metadata | {"description": headless}),
+        '"frame" cannot be 3': lambda: save_file(
+            tensors, path, metadata | {"description": headless}
+        ),
         "no such file": path.unlink,
     }
     for message, damage in damages.items():

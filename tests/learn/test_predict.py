@@ -35,7 +35,11 @@ def test_a_mesh_much_coarser_than_the_model_gives_no_holes(fit, poisson, grid):
     model = fit([poisson(grid(33), index) for index in range(16)], epochs=40)
     points = grid(7).points
     for domain in (grid(7), Domain(points), Domain(points, Delaunay(points).simplices)):
-        close(model.predict(poisson(domain, 100), at=CLOUD)["u"], poisson(Domain(CLOUD), 100)["u"], 0.3)
+        close(
+            model.predict(poisson(domain, 100), at=CLOUD)["u"],
+            poisson(Domain(CLOUD), 100)["u"],
+            0.3,
+        )
 
 
 def test_a_batch_of_unlike_meshes_equals_each_alone(model, poisson, grid):
@@ -48,7 +52,9 @@ def test_a_batch_of_unlike_meshes_equals_each_alone(model, poisson, grid):
 
 def test_results_follow_the_order_of_the_points(model, poisson):
     order = RNG.permutation(len(CLOUD))
-    first, second = (model.predict(poisson(Domain(points), 0))["u"] for points in (CLOUD, CLOUD[order]))
+    first, second = (
+        model.predict(poisson(Domain(points), 0))["u"] for points in (CLOUD, CLOUD[order])
+    )
     close(second, first[order])
 
 
@@ -69,7 +75,9 @@ def test_at_gives_the_same_values_in_chunks_of_any_size(model, poisson, monkeypa
     close(model.predict(sample, at=CLOUD[5])["u"], whole[5:6])
 
 
-@pytest.mark.parametrize("points", [Domain(CLOUD[:150]).points, np.mgrid[:9, :9].reshape(2, -1).T / 8])
+@pytest.mark.parametrize(
+    "points", [Domain(CLOUD[:150]).points, np.mgrid[:9, :9].reshape(2, -1).T / 8]
+)
 def test_units_and_position_change_nothing(fit, name, poisson, points):
     samples, results = [poisson(Domain(points), index) for index in range(4)], []
     for domain in map(Domain, (points, points * 1000, points + 1e5)):

@@ -28,7 +28,9 @@ def test_parameters_alone_and_several_outputs(fit, name, grid):
         return Sample(domain, {"mu": [a, 1e4 * b], "u": a * x[:, 0] + b, "v": b * x[:, ::-1]})
 
     parameters = np.random.default_rng(0).uniform(1, 2, (19, 2))
-    model = fit([sample(grid(6), *mu) for mu in parameters], "mu", ["u", "v"], epochs=40, model=name)
+    model = fit(
+        [sample(grid(6), *mu) for mu in parameters], "mu", ["u", "v"], epochs=40, model=name
+    )
     unseen = sample(grid(17), 1.4, 1.7)
     assert max(error(model, unseen, "u"), error(model, unseen, "v")) < 0.05
     assert model.predict(unseen)["v"].shape == (17**2, 2)
@@ -48,7 +50,10 @@ def test_the_shape_of_a_surface_alone(fit):
 
 def test_a_layer_at_the_wall_of_a_mesh_graded_1000_to_1(fit):
     def sample(radius, around, outward):
-        angles, heights = np.arange(around) / around * 2 * np.pi, np.geomspace(0.001, 1.001, outward) - 0.001
+        angles, heights = (
+            np.arange(around) / around * 2 * np.pi,
+            np.geomspace(0.001, 1.001, outward) - 0.001,
+        )
         points = (np.exp(1j * angles)[:, None] * (radius + heights)).ravel()
         i, j = np.mgrid[:around, : outward - 1].reshape(2, -1)
         a, b = i * outward + j, (i + 1) % around * outward + j
@@ -80,7 +85,9 @@ def test_outputs_fill_a_region_that_the_inputs_only_bound(fit, grid):
         fields = {"f": a + b * edge.points[:, 0], "u": (a + b * x) * (1 + y)}
         return Sample(edge, fields, output_domain=region)
 
-    model = fit([sample(*ab, grid(9)) for ab in np.random.default_rng(0).normal(size=(19, 2))], epochs=60)
+    model = fit(
+        [sample(*ab, grid(9)) for ab in np.random.default_rng(0).normal(size=(19, 2))], epochs=60
+    )
     assert error(model, sample(0.7, -0.3, grid(20))) < 0.1
     with pytest.raises(KernopError, match="no output points"):
         model.predict(Sample(edge, {"f": np.ones(30)}))
@@ -104,7 +111,9 @@ def gradients(poisson, domain, index, kind):
         return poisson(Domain(domain.points + shift), index)["u"]
 
     gradient = np.stack([u(s) - u(-s) for s in steps], axis=1)
-    hessian = np.array([[u(s + t) - u(s - t) - u(t - s) + u(-s - t) for s in steps] for t in steps]).T
+    hessian = np.array(
+        [[u(s + t) - u(s - t) - u(t - s) + u(-s - t) for s in steps] for t in steps]
+    ).T
     fields = {"g": Field(gradient, kind=kind), "h": Field(hessian, kind="tensor"), "u": u(0)}
     return Sample(domain, fields | {"f": poisson(domain, index)["f"]})
 
@@ -124,5 +133,7 @@ def test_symmetry_helps_to_learn_a_vector_field(fit, poisson, grid):
     samples = [gradients(poisson, grid(9), index, None) for index in range(8)]
     with pytest.raises(KernopError, match="--vectors g or --invariant g"):
         fit(samples, "f", "g", symmetry="box")
-    plain, symmetric = (fit(samples[:3], "f", "g", epochs=200, vectors="g", symmetry=s) for s in (None, "box"))
+    plain, symmetric = (
+        fit(samples[:3], "f", "g", epochs=200, vectors="g", symmetry=s) for s in (None, "box")
+    )
     assert error(symmetric, samples[3:], "g") < 0.8 * error(plain, samples[3:], "g")

@@ -17,7 +17,9 @@ def test_the_integral_converges_at_second_order_on_uniform_and_graded_points(gra
         domain = Domain(np.stack(np.meshgrid(ticks, ticks), axis=-1).reshape(-1, 2))
         found = radius_search(domain.points, targets, radius)
         graph = Graph(found.offsets, found.sources, len(domain))
-        squares = ((domain.points[found.sources] - targets[graph.targets]) ** 2).sum(axis=1) / radius**2
+        squares = ((domain.points[found.sources] - targets[graph.targets]) ** 2).sum(
+            axis=1
+        ) / radius**2
         basis = torch.tensor(domain.weights[found.sources] * (1 - squares) ** 2).view(1, -1, 1)
         values, one = torch.tensor(domain.points[None, :, :1]), torch.ones(1, 1, 1).double()
         out = kernel_integral(graph, basis, values, one).flatten().numpy()

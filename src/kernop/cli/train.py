@@ -61,6 +61,8 @@ def train(
         f"Trained {report['parameters']:,} parameters on {counted(report['samples'], 'sample')} "
         f"for {report['epochs']:.0f} epochs in {report['seconds']:.0f} s"
     )
+    if report["kept_epoch"] < report["epochs"] / 2:
+        say(f"Kept epoch {report['kept_epoch']:.0f}, the best in validation; more time is no help")
     for name, error in report["validation"].items():
         held_out = counted(report["validation_samples"], "validation sample")
         say(f"Relative L2 error of {name} on {held_out}: {error:.4g}")

@@ -37,10 +37,8 @@ class Frame:
         for name, domains in groups:
             first = first or domains[0]
             for domain in domains:
-                if (
-                    len(domain.period) != len(first.period)
-                    or ((domain.period != first.period).any()
-                    and domain is domains[0])
+                if len(domain.period) != len(first.period) or (
+                    (domain.period != first.period).any() and domain is domains[0]
                 ):
                     raise KernopError(
                         f"{name} has {len(domain.period)} coordinates and the period "
@@ -56,8 +54,8 @@ class Frame:
             )
         upper = np.where(first.period, lower + first.period, upper)
         axes = np.flatnonzero(upper - lower > FLAT * (upper - lower).max())
-        kept = (tuple(array[axes].tolist()) for array in (lower, upper, first.period))
-        return cls(*kept, tuple(axes.tolist()), len(lower), float(sizes.min()))  # type: ignore[call-arg]
+        low, high, period = (tuple(a[axes].tolist()) for a in (lower, upper, first.period))
+        return cls(low, high, period, tuple(axes.tolist()), len(lower), float(sizes.min()))
 
     @property
     def dim(self) -> int:

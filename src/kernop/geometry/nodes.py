@@ -7,6 +7,7 @@ from weakref import WeakKeyDictionary
 
 import numpy as np
 from jaxtyping import Float, Int
+from scipy.sparse import csr_array
 
 from kernop.errors import KernopError
 from kernop.geometry.domain import Domain
@@ -19,6 +20,16 @@ class Nodes:
 
     indices: Int[np.ndarray, " node"]
     weights: Float[np.ndarray, " node"]
+
+
+def inside_cells(domain: Domain, count: int, rng: np.random.Generator) -> csr_array:
+    """Linear interpolation at random places: half spread by measure, half alike over the cells."""
+    assert domain.cells is not None
+    measures = domain.cell_centres().weights
+    cells = domain.cells[rng.choice(len(measures), count, p=(measures / measures.sum() + 1 / len(measures)) / 2)]
+    shares = rng.dirichlet(np.ones(cells.shape[1]), count)
+    starts = np.arange(count + 1) * cells.shape[1]
+    return csr_array((shares.ravel(), cells.ravel(), starts), (count, len(domain)))
 
 
 def nystrom_nodes(

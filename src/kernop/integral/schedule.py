@@ -58,7 +58,8 @@ class Schedule:
     def _table(self, calls: list[Call]) -> np.ndarray:
         slot_of: dict[Value | None, int] = {None: NONE} | {v: i for i, v in enumerate(self.slots)}
         last_use = {value: index for index, call in enumerate(calls) for value in call[:4]}
-        free, rows = defaultdict(list), []
+        free: dict[tuple[str, int], list[int]] = defaultdict(list)
+        rows = []
         for index, call in enumerate(calls):
             if call.out and call.out not in slot_of:
                 spare = free[call.out.nodes, call.out.width]

@@ -46,7 +46,9 @@ class _TileModel(models.PrimitiveModel):
 class _Rows:
     """Emits reads and writes of the vectors that start at `start + row * stride` of an array."""
 
-    def __init__(self, context: Any, builder: Any, kind: Any, array: Any, start: Any, lanes: int):
+    def __init__(
+        self, context: Any, builder: Any, kind: Any, array: Any, start: Any, lanes: int
+    ) -> None:
         self.builder = builder
         self.first = builder.gep(context.make_array(kind)(context, builder, array).data, [start])
         self.vector = ir.VectorType(context.get_value_type(kind.dtype), lanes)

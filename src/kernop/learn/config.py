@@ -31,10 +31,11 @@ class Config:
         vectors: Fields and parameters whose last axis holds the components of a vector.
         invariant: Those that have a component for each axis, but that no symmetry changes.
         batch_size: Samples in a step.
-        learning_rate: Its peak; it rises over 3% of the run and then falls linearly to zero.
+        learning_rate: Its peak; it rises briefly and then falls linearly to zero.
         weight_decay: Decoupled, as in AdamW.
         optimiser: SOAP, or plain Adam.
-        validation: The share of samples held out, if there are 20 or more; at most 32 are.
+        validation: The share of samples held out to choose the weights, if there are 20 or more;
+            at most 32 are.
         gkn: Settings of that model.
         multiscale: Settings of that model.
     """

@@ -51,25 +51,31 @@ def fit(
 
     codec = Codec(frame, given, wanted, config.symmetry)
     codec.fit(samples)
-    cases = [codec.case(sample) for sample in everything][: len(samples)]
-    truths = [fields.output_rows(sample, wanted) for sample in everything][: len(samples)]
+    cases = [codec.case(sample) for sample in everything]
+    truths = [fields.output_rows(sample, wanted) for sample in everything]
     loss = Loss(codec, cases, truths)
     del truths
     grids = {sample.targets.grid for sample in everything}
     grid = grids.pop() if len(grids) == 1 else None
-    plan, read_options = _plan(cases, codec, config), dict(getattr(data, "options", {}))
+    plan, read_options = (
+        _plan(cases[: len(samples)], codec, config),
+        dict(getattr(data, "options", {})),
+    )
     model = Surrogate(Description(config, frame, given, wanted, plan, grid, read_options))
     model.codec = codec
 
     deadline = started + 60 * (config.minutes or 0) - _time_to_score(model, held_out)
     model.train()
-    epochs = train(model.network, cases, codec.turns, loss, config, deadline, progress)
+    epochs, kept = train(
+        model.network, cases, len(samples), codec.turns, loss, config, deadline, progress
+    )
     model.eval()
     scores = model.evaluate(held_out) if held_out else {}
     model.report.update(
         samples=len(samples),
         validation_samples=len(held_out),
         epochs=epochs,
+        kept_epoch=kept,
         seconds=time.monotonic() - started,
         parameters=sum(parameter.numel() for parameter in model.parameters()),
         validation={name: score.relative_l2 for name, score in scores.items()},
@@ -109,8 +115,8 @@ def _specs(
     for spec in wanted:
         if spec.place == "sample":
             raise KernopError(
-                f'{fields.label(sample)}: field "{spec.name}" has shape {spec.shape}, which fits no '
-                "set of points. An output needs a value at each point or cell."
+                f'{fields.label(sample)}: field "{spec.name}" has shape {spec.shape}, which fits '
+                "no set of points. An output needs a value at each point or cell."
             )
     return given, wanted
 
@@ -130,4 +136,4 @@ def _time_to_score(model: Surrogate, held_out: list[Sample]) -> float:
     model.evaluate(held_out[0])  # this one may have to compile
     start = time.monotonic()
     model.evaluate(held_out[-1])
-    return 0.2 + 1.2 * len(held_out) * (time.monotonic() - start)
+    return 0.2 + 2 * len(held_out) * (time.monotonic() - start)

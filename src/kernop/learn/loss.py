@@ -8,14 +8,14 @@ from jaxtyping import Float
 from torch import Tensor
 
 from kernop.learn.codec import Codec
-from kernop.nn.operator import Case, Turn, View
+from kernop.nn.operator import Case, Turn, View, picked
 
-# A sample counts as at least this large beside the typical one, so that zeros are no trouble.
+# A field counts as at least this large beside the typical one, so that zeros are no trouble.
 SMALLEST = 0.05
 
 
 class Loss:
-    """Half of a point's weight is its measure, and half is alike for all points.
+    """The mean of two errors: one weights each point by its measure, the other all points alike.
 
     By measure alone a wall in a large far field would count for nothing; by points alone the far
     field would. Errors are in units of each component's spread, so a large offset hides nothing.
@@ -26,8 +26,10 @@ class Loss:
         means = np.repeat(np.eye(len(sizes)) / sizes, sizes, axis=0)
         self.cases, self.truths = cases, [codec.outputs.encode(rows) for rows in truths]
         self.means = torch.tensor(means * (codec.outputs.scale.numpy() > 0)[:, None]).float()
-        squares = np.array([(rows**2).mean(axis=0) @ means for rows in truths])
-        shares = np.sqrt(squares / np.where(squares.any(axis=0), squares.mean(axis=0), 1))
+        weights = (_both_weights(case.targets.weights) for case in cases)
+        squares = np.array([w @ rows**2 @ means for w, rows in zip(weights, truths, strict=True)])
+        typical = squares[:, 1].mean(axis=0)
+        shares = np.sqrt(squares / np.where(typical, typical, 1))
         self.factors = torch.tensor(1 / np.maximum(shares, SMALLEST)).float()
 
     def __call__(
@@ -39,20 +41,17 @@ class Loss:
     ) -> Tensor:
         truths, weights = [], []
         for index, view, turn in zip(indices, views, turns, strict=True):
-            true = self.truths[index][view.targets]
+            true, measures = picked(self.truths[index], view.targets), view.weights
             truths.append(true if turn.is_identity else true @ turn.outputs)
-            measures = (
-                self.cases[index].targets.weights[view.targets]
-                if view.weights is None
-                else view.weights
-            )
-            weights.append(measures * (0.5 / (measures.sum() or 1)) + 0.5 / len(measures))
-        truth, weight = (
-            torch.from_numpy(np.concatenate(a, dtype=np.float32)) for a in (truths, weights)
-        )
-        squares = (predicted - truth.to(predicted)).square() * weight.to(predicted)[:, None]
-        sums = torch.stack(
-            [part.sum(dim=0) for part in squares.split([view.count for view in views])]
-        )
+            if measures is None:
+                measures = picked(self.cases[index].targets.weights, view.targets)
+            weights.append(torch.from_numpy(_both_weights(measures)).to(predicted))
+        squares = (predicted - torch.from_numpy(np.concatenate(truths)).to(predicted)).square()
+        parts = squares.split([view.length for view in views])
+        sums = torch.stack([w @ part for w, part in zip(weights, parts, strict=True)])
         errors = (sums @ self.means.to(sums) + 1e-20).sqrt()
         return (errors * self.factors[list(indices)].to(sums)).mean()
+
+
+def _both_weights(measures: Float[np.ndarray, " point"]) -> Float[np.ndarray, "2 point"]:
+    return np.stack([measures / (measures.sum() or 1), np.full(len(measures), 1 / len(measures))])

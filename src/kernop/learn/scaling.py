@@ -13,7 +13,7 @@ Rows = Float[np.ndarray, "row number"]
 
 
 class Scaling(torch.nn.Module):
-    """A component that never varied has scale 0: it is ignored as an input, and exact as an output."""
+    """A component that never varied has scale 0: it is ignored as input, and exact as output."""
 
     mean: Tensor
     scale: Tensor

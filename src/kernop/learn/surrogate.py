@@ -126,7 +126,7 @@ class Surrogate(torch.nn.Module):
     @torch.no_grad()
     def _run(self, batch: list[Job]) -> Iterable[tuple[Job, np.ndarray]]:
         _, views, turns = zip(*batch, strict=True)
-        rows = self.network(views, turns).split([view.count for view in views])
+        rows = self.network(views, turns).split([view.length for view in views])
         return zip(batch, (part.numpy(force=True) for part in rows), strict=True)
 
 
@@ -146,7 +146,8 @@ def samples_in(data: Sample | Iterable[Sample]) -> Iterator[Sample]:
     for sample in data if isinstance(data, Iterable) else [data]:
         if not isinstance(sample, Sample):
             raise KernopError(
-                f"The data hold a {type(sample).__name__}. Give Samples, or read files with kernop.read."
+                f"The data hold a {type(sample).__name__}. "
+                "Give Samples, or read files with kernop.read."
             )
         yield sample
 

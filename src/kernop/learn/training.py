@@ -2,7 +2,6 @@
 
 import itertools
 import math
-import time
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass
 
@@ -11,15 +10,17 @@ import numpy as np
 from kernop.errors import KernopError
 from kernop.learn.config import Config
 from kernop.learn.loss import Loss
+from kernop.learn.schedule import Schedule
+from kernop.learn.selection import Selection, validation_loss
 from kernop.learn.soap import Soap
 from kernop.nn.operator import Case, Operator, Turn
 
-WARM_UP = 0.03
+PATIENCE = 2  # rounds without a gain
 
 
 @dataclass(frozen=True)
 class Progress:
-    """The share of training that is done, the epoch, and the recent mean of the loss."""
+    """The share of the budget that is spent, the epoch, and the recent mean of the loss."""
 
     fraction: float
     epoch: float
@@ -29,20 +30,25 @@ class Progress:
 def train(
     network: Operator,
     cases: Sequence[Case],
+    count: int,
     turns: Sequence[Turn],
     loss: Loss,
     config: Config,
     deadline: float,
     progress: Callable[[Progress], None] | None,
-) -> float:
-    """Train in place, and give the number of epochs. `config` has no size left open."""
+) -> tuple[float, float]:
+    """Train in place on the first `count` cases, and validate on the others.
+
+    Gives the number of epochs, and the one whose weights were kept. `config` has no size left open.
+    """
     assert config.batch_size and config.learning_rate and config.weight_decay is not None
     optimiser = Soap(network.parameters(), config.weight_decay, rotate=config.optimiser == "soap")
-    steps = config.epochs and config.epochs * math.ceil(len(cases) / config.batch_size)
-    seen, recent, fraction, begun = 0, 0.0, 0.0, math.nan
-    for step, indices in enumerate(_batches(len(cases), config.batch_size, config.seed)):
+    steps = config.epochs and config.epochs * math.ceil(count / config.batch_size)
+    schedule, selection = Schedule(steps, deadline, in_rounds=count < len(cases)), Selection()
+    seen, recent = 0, 0.0
+    for step, indices in enumerate(_batches(count, config.batch_size, config.seed)):
         rngs = [np.random.default_rng([config.seed, step, index]) for index in indices]
-        drawn = [turns[rng.integers(len(turns))] for rng in rngs]
+        drawn = [turns[int(rng.integers(len(turns)))] for rng in rngs]
         views = [network.draw(cases[index], rng) for index, rng in zip(indices, rngs, strict=True)]
         value = loss(network(views, drawn), indices, views, drawn)
         if not math.isfinite(value.item()):
@@ -51,21 +57,23 @@ def train(
                 "learning_rate in a config file, or look for extreme values in the data."
             )
         value.backward()
-        rise = min(1.0, fraction / WARM_UP + 0.05)
-        optimiser.step(config.learning_rate * rise * (1 - fraction))
+        optimiser.step(config.learning_rate * schedule.factor)
 
-        # The clock of the schedule starts after the first step, which may have to compile.
-        now = time.monotonic()
-        begun = begun if step else now
-        left = deadline - begun
-        fraction = (step + 1) / steps if steps else (now - begun) / left if left > 0 else 1.0
         seen += len(indices)
         recent += (value.item() - recent) * max(0.02, 1 / (step + 1))
+        round_ended = schedule.advance()
         if progress:
-            progress(Progress(min(fraction, 1.0), seen / len(cases), recent))
-        if fraction >= 1:
-            break
-    return seen / len(cases)
+            progress(Progress(schedule.fraction, seen / count, recent))
+        if schedule.fraction >= 1 and selection.losses is None:
+            return seen / count, seen / count
+        if round_ended:
+            held_out = range(count, len(cases))
+            losses = [validation_loss(network, loss, i, cases[i], turns) for i in held_out]
+            selection.offer(np.array(losses), optimiser.flat, seen / count)
+            if schedule.fraction >= 1 or selection.misses == PATIENCE:
+                break
+    optimiser.flat.copy_(selection.weights)
+    return seen / count, selection.epoch
 
 
 def _batches(count: int, size: int, seed: int) -> Iterator[list[int]]:

@@ -30,6 +30,8 @@ def _bytes(value: Any, seen: set[int]) -> int:
     seen.add(id(value))
     if isinstance(value, np.ndarray):
         return value.nbytes
+    if isinstance(value, tuple) and value and isinstance(value[0], int):
+        return 0
     parts = value if isinstance(value, list | tuple | dict) else getattr(value, "__dict__", ())
     return sum(
         _bytes(part, seen) for part in (parts.values() if isinstance(parts, dict) else parts)

@@ -8,12 +8,20 @@ from typing import Any, NamedTuple
 import numpy as np
 import torch
 from jaxtyping import Float, Int
+from scipy.sparse import csr_array
 from torch import Tensor
 
 from kernop.geometry import Domain
 from kernop.geometry.frame import Frame
 from kernop.geometry.lattice import Sampler
 from kernop.geometry.symmetry import Matrix
+
+# Some of a domain's points, or a matrix that interpolates between them.
+Picks = Int[np.ndarray, " pick"] | slice | csr_array
+
+
+def picked(rows: Float[np.ndarray, "point *number"], which: Picks) -> Float[np.ndarray, "pick *number"]:
+    return (which @ rows).astype(rows.dtype) if isinstance(which, csr_array) else rows[which]
 
 
 @dataclass(frozen=True, eq=False)
@@ -31,12 +39,12 @@ class Case:
     region: Domain | None = None
 
     def values_at(
-        self, which: np.ndarray | slice, sampler: Sampler
+        self, which: Picks, sampler: Sampler
     ) -> Float[np.ndarray, "row field"]:
         """The fields at some of the targets."""
         if self.targets is self.domain:
-            return self.values[which]
-        points = self.targets.points[which]
+            return picked(self.values, which)
+        points = picked(self.targets.points, which)
         return (
             sampler.at(points) @ self.values
             if self.values.size
@@ -62,10 +70,10 @@ class Turn:
 
 
 class View(NamedTuple):
-    """What a model needs to predict `count` of a case's targets; `size` is about its numbers."""
+    """What a model needs to predict `length` of a case's targets; `size` is about its numbers."""
 
-    targets: Int[np.ndarray, " target"] | slice
-    count: int
+    targets: Picks
+    length: int
     size: int
     content: Any
     weights: Float[np.ndarray, " target"] | None = None  # where not the targets' own

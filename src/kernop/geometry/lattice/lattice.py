@@ -68,7 +68,7 @@ class Lattice:
 
     def nearest(self, points: Points) -> Keys:
         indices = np.rint(self.coordinates(points)).astype(np.int64)
-        modes: list = ["wrap" if periodic else "clip" for periodic in self.periodic]
+        modes: tuple = tuple("wrap" if periodic else "clip" for periodic in self.periodic)
         return np.ravel_multi_index(tuple(indices.T), self.counts, modes)
 
     def indices(self, keys: Keys) -> Indices:

@@ -2,15 +2,19 @@
 
 from collections.abc import Iterator, Sequence
 from functools import lru_cache
+from zlib import crc32
 from typing import NamedTuple, Self
 
 import numpy as np
 import torch
 from jaxtyping import Float
 from scipy.linalg import block_diag
+from scipy.sparse import eye_array, vstack
 from torch import Tensor
 
 from kernop.errors import KernopError
+from kernop.geometry import Domain
+from kernop.geometry.nodes import inside_cells
 from kernop.geometry.frame import Frame
 from kernop.geometry.symmetry import representation
 from kernop.integral.program import Instance
@@ -18,7 +22,7 @@ from kernop.integral.runner import Runner
 from kernop.nn.memo import Memo
 from kernop.nn.multiscale.plan import MultiscalePlan, write_program
 from kernop.nn.multiscale.scene import Queries, Scene
-from kernop.nn.operator import Case, Operator, Turn, View, chunks
+from kernop.nn.operator import Case, Operator, Picks, Turn, View, chunks
 
 CHUNK = 2**16  # targets
 TRAINING_BYTES, PREDICTION_BYTES = 2**32, 2**28
@@ -53,7 +57,7 @@ class Multiscale(Operator):
         parts = -(-len(case.targets) // self.plan.targets)
         part = int(rng.integers(parts)) if parts > 1 else 0
         scene = self._scene(case)
-        which = _random_parts(len(case.targets), parts)[part] if parts > 1 else slice(None)
+        which = self.memo.get((case.targets.key, part), lambda: self._picks(case.targets, part, parts))
         queries = self.memo.get(
             (scene, case.targets.key, part), lambda: scene.queries(case.targets, which)
         )
@@ -77,6 +81,18 @@ class Multiscale(Operator):
     ) -> Float[Tensor, "target output"]:
         instances = [self._instance(v.content, turn) for v, turn in zip(views, turns, strict=True)]
         return self.runner(list(self.weights), instances)[:, : self.plan.outputs]
+
+    def _picks(self, targets: Domain, part: int, parts: int) -> Picks:
+        """A share of the targets, and on a mesh a few places inside its cells as well.
+
+        Meshes often repeat the same distances from a wall, and nothing else says what lies between.
+        """
+        own = _random_parts(len(targets), parts)[part]
+        if not self.plan.head or targets.cells is None or targets.period.any():
+            return own if parts > 1 else slice(None)
+        rng = np.random.default_rng([part, crc32(targets.cells.tobytes())])
+        between = inside_cells(targets, len(own) // 6, rng)
+        return vstack([eye_array(len(targets), format="csr")[own], between], format="csr")
 
     def _scene(self, case: Case) -> Scene:
         plan, region = self.plan, case.region if self.plan.apart else None
@@ -104,16 +120,16 @@ class Multiscale(Operator):
         }
 
     def _view(
-        self, case: Case, scene: Scene, features: dict, which: np.ndarray | slice, queries: Queries
+        self, case: Case, scene: Scene, features: dict, which: Picks, queries: Queries
     ) -> View:
         if self.plan.head:
             if self.plan.apart:
-                values = np.zeros((queries.count, case.values.shape[1]), np.float32)
+                values = np.zeros((queries.length, case.values.shape[1]), np.float32)
             else:
                 values = case.values_at(which, scene.sampler)
             features = features | {"targets": _padded([*case.rows(values), *queries.features])}
-        size = 64 * (queries.count + sum(scene.counts.values()))
-        return View(which, queries.count, size, _Content(scene, queries, features))
+        size = 64 * (queries.length + sum(scene.counts.values()))
+        return View(which, queries.length, size, _Content(scene, queries, features))
 
     def _instance(self, content: _Content, turn: Turn) -> Instance:
         scene, queries, features = content
@@ -124,7 +140,7 @@ class Multiscale(Operator):
                 for name, rows in features.items()
             }
         stencils = scene.transfers | within | queries.stencils
-        return Instance(features, stencils, scene.counts | {"targets": queries.count})
+        return Instance(features, stencils, scene.counts | {"targets": queries.length})
 
     def _feature_turn(self, turn: Turn, at_nodes: bool) -> Tensor:
         matrix = block_diag(turn.inputs, representation(self.plan.geometry(at_nodes), turn.space))

@@ -78,7 +78,8 @@ def write_program(plan: MultiscalePlan) -> Program:
     states: dict[int, Value] = {}
 
     def block(x: Value, stencil: str | None) -> Value:
-        hidden = program.affine(x, x.width, stencil=stencil, basis=plan.basis if stencil else 1)
+        basis = plan.basis if stencil else 1
+        hidden = program.affine(x, x.width, stencil=stencil, basis=basis, gain=gain if stencil else 1)
         return program.affine(hidden, x.width, x, activated=True, gain=gain)
 
     def smooth(level: int) -> None:

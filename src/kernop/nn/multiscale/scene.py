@@ -11,7 +11,7 @@ from kernop.geometry.lattice import Hierarchy, Sampler
 from kernop.integral.program import Stencil
 from kernop.nn.multiscale.plan import WALL_SCALES, MultiscalePlan
 from kernop.nn.multiscale.stencils import Within
-from kernop.nn.operator import position_features
+from kernop.nn.operator import Picks, picked, position_features
 
 Columns = list[Float[np.ndarray, "row feature"]]
 
@@ -19,7 +19,7 @@ Columns = list[Float[np.ndarray, "row feature"]]
 class Queries(NamedTuple):
     stencils: dict[str, Stencil]
     features: Columns
-    count: int
+    length: int
 
 
 class Scene:
@@ -48,15 +48,15 @@ class Scene:
             )
         self.features = [_joined(self._node_features(index)) for index in range(plan.base + 1)]
 
-    def queries(self, targets: Domain, which: np.ndarray | slice) -> Queries:
-        plan, points, features = self.plan, targets.points[which], []
+    def queries(self, targets: Domain, which: Picks) -> Queries:
+        plan, points, features = self.plan, picked(targets.points, which), []
         matrices = {f"out {i}": self.hierarchy.out(i, points) for i in range(plan.base + 1)}
         if plan.head:
             features = self._positions(points, self.frame.centre, self.frame.extents)
             if plan.shape == "walls":
                 features += self._walls(points, plan.finest_detail, plan.scales.base.step)
             if self.projectors is not None and targets.key == self.shaped.key:
-                features.append(self.projectors[which])
+                features.append(picked(self.projectors, which))
             elif self.projectors is not None:
                 features.append(Sampler(self.shaped).at(points) @ self.projectors)
         stencils = {name: Stencil.of_matrix(m, self.training) for name, m in matrices.items()}

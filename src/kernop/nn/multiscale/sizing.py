@@ -2,6 +2,7 @@
 
 from collections.abc import Sequence
 from dataclasses import replace
+from typing import Literal
 
 import numpy as np
 
@@ -35,7 +36,7 @@ def plan_multiscale(
     shaped = first.targets if apart else first.domain
     embedded = shaped.dim < frame.dim
 
-    shape = None
+    shape: Literal["walls", "moments"] | None = None
     if not (aligned or embedded) and (scales.regions or (varies and shaped.cells is not None)):
         shape = "walls"
     elif varies:
@@ -59,7 +60,7 @@ def plan_multiscale(
     sizes["targets"] = min(len(first.targets), plan.targets)
 
     def sized(effort: float) -> MultiscalePlan:
-        widest = 32 if effort < 2**20 else 48 if effort < 2**22 else 64
+        widest = 32 if cost < 6e7 else 48 if cost < 1.5e8 else 64
         widths = [
             max(least, min(widest, _whole_lanes((effort / max(1, n)) ** 0.5))) for n in counts
         ]

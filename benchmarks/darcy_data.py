@@ -12,7 +12,8 @@ from kernop.problems import darcy
 CACHE = Path(__file__).parent / "cache"
 SHARED = Path(__file__).parents[2] / "shared" / "data"
 SEEDS = {"train": 0, "validation": 1, "test": 2}
-SOLVED_AT = {16: 241, 61: 241, 241: 241, 64: 253, 85: 421}
+HELD_OUT = {"validation": 100, "test": 200}
+SOLVED_AT = {16: 241, 61: 241, 241: 241, 64: 253, 253: 253, 85: 421, 421: 421}
 
 
 def pairs(split, size, count):
@@ -35,6 +36,10 @@ def neuralop_pairs(split, size):
     file = torch.load(SHARED / "neuralop" / name, weights_only=True)
     part = slice(-50, None) if split == "validation" else slice(None)
     return file["x"][part].float().numpy(), file["y"][part].numpy()
+
+
+def held_out(split, size):
+    return pairs(split, size, HELD_OUT[split] // (2 if size > 100 else 1))
 
 
 def on_grid(a, u, layout="nodes"):

@@ -20,8 +20,8 @@ class Fno:
     width: int = 16
     modes: int = 16
     layers: int = 4
-    padding: float = 0.125
-    batch: int = 8
+    padding: float = 0.0
+    batch: int = 4
     rate: float = 1e-2
     decay: float = 1e-4
 
@@ -37,9 +37,9 @@ class Gino:
     width: int = 16
     modes: int = 16
     latent: int = 32
-    radius: float = 1.5  # in spacings of the latent grid
+    radius: float = 1.0  # in spacings of the latent grid
     hidden: int = 32
-    batch: int = 8
+    batch: int = 4
     rate: float = 1e-2
     decay: float = 1e-4
 
@@ -64,6 +64,10 @@ class Gino:
             return model(points, latent, points, x=x)
 
         return model, lambda a: predict(a).view(a.shape)
+
+
+# The defaults above are the best found for darcy64, and this for neuraloperator's files.
+SMALL_FNO = Fno(modes=12, padding=0.25, batch=16, decay=0.3)
 
 
 @functools.cache

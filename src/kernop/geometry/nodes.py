@@ -26,7 +26,9 @@ def inside_cells(domain: Domain, count: int, rng: np.random.Generator) -> csr_ar
     """Linear interpolation at random places: half spread by measure, half alike over the cells."""
     assert domain.cells is not None
     measures = domain.cell_centres().weights
-    cells = domain.cells[rng.choice(len(measures), count, p=(measures / measures.sum() + 1 / len(measures)) / 2)]
+    cells = domain.cells[
+        rng.choice(len(measures), count, p=(measures / measures.sum() + 1 / len(measures)) / 2)
+    ]
     shares = rng.dirichlet(np.ones(cells.shape[1]), count)
     starts = np.arange(count + 1) * cells.shape[1]
     return csr_array((shares.ravel(), cells.ravel(), starts), (count, len(domain)))

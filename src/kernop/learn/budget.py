@@ -20,11 +20,15 @@ def affordable_cost(config: Config, samples: int) -> float:
 
 
 def completed(config: Config, samples: int) -> Config:
-    """With the budget and the optimiser's settings filled in."""
+    """With the budget and the optimiser's settings filled in.
+
+    The weight decay is a prior, so it counts for less the more samples there are.
+    """
+    decay = min(0.3, max(0.01, 20 / samples / (2 if config.symmetry else 1)))
     return replace(
         config,
         minutes=None if config.epochs else config.minutes or DEFAULT_MINUTES,
-        batch_size=config.batch_size or (8 if config.model == "multiscale" else 4),
+        batch_size=config.batch_size or 4,
         learning_rate=config.learning_rate or 5e-3,
-        weight_decay=0.05 if config.weight_decay is None else config.weight_decay,
+        weight_decay=decay if config.weight_decay is None else config.weight_decay,
     )

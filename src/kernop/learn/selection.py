@@ -14,7 +14,9 @@ MOST_TURNS = 8
 
 
 @torch.no_grad()
-def validation_loss(network: Operator, loss: Loss, index: int, case: Case, turns: Sequence[Turn]) -> float:
+def validation_loss(
+    network: Operator, loss: Loss, index: int, case: Case, turns: Sequence[Turn]
+) -> float:
     """That of one case, whose prediction is averaged over turns as it is in use."""
     view, some = network.draw(case, np.random.default_rng(index)), turns[:MOST_TURNS]
     images = network([view] * len(some), some).split(view.length)

@@ -20,7 +20,9 @@ from kernop.geometry.symmetry import Matrix
 Picks = Int[np.ndarray, " pick"] | slice | csr_array
 
 
-def picked(rows: Float[np.ndarray, "point *number"], which: Picks) -> Float[np.ndarray, "pick *number"]:
+def picked(
+    rows: Float[np.ndarray, " point *number"], which: Picks
+) -> Float[np.ndarray, " pick *number"]:
     return (which @ rows).astype(rows.dtype) if isinstance(which, csr_array) else rows[which]
 
 
@@ -38,9 +40,7 @@ class Case:
     targets: Domain
     region: Domain | None = None
 
-    def values_at(
-        self, which: Picks, sampler: Sampler
-    ) -> Float[np.ndarray, "row field"]:
+    def values_at(self, which: Picks, sampler: Sampler) -> Float[np.ndarray, "row field"]:
         """The fields at some of the targets."""
         if self.targets is self.domain:
             return picked(self.values, which)

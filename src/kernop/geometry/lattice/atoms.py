@@ -83,7 +83,7 @@ class _Boxes:
         self.measures, self.centres = domain.weights, domain.points
         self.sides = domain.grid.spacing if domain.grid else domain.spacing[:, None]
         # The boxes of scattered points overlap, so larger ones still leave no node unseen.
-        self.longest = 1 + SNAP if domain.grid else 1.6
+        self.longest = 1 + SNAP if domain.grid else 1.2
         self.sizes = np.broadcast_to((self.sides / spacing).max(axis=-1), len(domain))
 
     def pieces(self, parents: Parents) -> Pieces:
@@ -140,12 +140,14 @@ class Cover:
         new = shapes.pieces(opened), opened, shapes.measures[opened]
         pieces, parents, measures = map(np.concatenate, zip(self._arrays(), new, strict=True))
         done = [(pieces[:0], parents[:0], measures[:0])]
+        # A node at the end of a line needs two atoms to see a slope.
+        longest = self.longest / (2 if self.domain.dim == 1 else 1)
         while len(pieces):
             lengths = shapes.lengths(pieces)
-            large = lengths.max(axis=1) > self.longest
+            large = lengths.max(axis=1) > longest
             done.append((pieces[~large], parents[~large], measures[~large]))
             # Rounded, so that units do not decide which of two equal edges is cut.
-            edges = (lengths[large] / self.longest).round(6).argmax(axis=1)
+            edges = (lengths[large] / longest).round(6).argmax(axis=1)
             pieces = np.concatenate(shapes.halves(pieces[large], edges))
             parents, measures = np.tile(parents[large], 2), np.tile(measures[large] / 2, 2)
         self.pieces, self.parents, self.measures = map(np.concatenate, zip(*done, strict=True))

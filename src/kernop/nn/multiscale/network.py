@@ -2,8 +2,8 @@
 
 from collections.abc import Iterator, Sequence
 from functools import lru_cache
-from zlib import crc32
 from typing import NamedTuple, Self
+from zlib import crc32
 
 import numpy as np
 import torch
@@ -14,8 +14,8 @@ from torch import Tensor
 
 from kernop.errors import KernopError
 from kernop.geometry import Domain
-from kernop.geometry.nodes import inside_cells
 from kernop.geometry.frame import Frame
+from kernop.geometry.nodes import inside_cells
 from kernop.geometry.symmetry import representation
 from kernop.integral.program import Instance
 from kernop.integral.runner import Runner
@@ -57,7 +57,9 @@ class Multiscale(Operator):
         parts = -(-len(case.targets) // self.plan.targets)
         part = int(rng.integers(parts)) if parts > 1 else 0
         scene = self._scene(case)
-        which = self.memo.get((case.targets.key, part), lambda: self._picks(case.targets, part, parts))
+        which = self.memo.get(
+            (case.targets.key, part), lambda: self._picks(case.targets, part, parts)
+        )
         queries = self.memo.get(
             (scene, case.targets.key, part), lambda: scene.queries(case.targets, which)
         )

@@ -79,7 +79,9 @@ def write_program(plan: MultiscalePlan) -> Program:
 
     def block(x: Value, stencil: str | None) -> Value:
         basis = plan.basis if stencil else 1
-        hidden = program.affine(x, x.width, stencil=stencil, basis=basis, gain=gain if stencil else 1)
+        hidden = program.affine(
+            x, x.width, stencil=stencil, basis=basis, gain=0.6 if stencil else 1
+        )
         return program.affine(hidden, x.width, x, activated=True, gain=gain)
 
     def smooth(level: int) -> None:

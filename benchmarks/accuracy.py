@@ -109,8 +109,8 @@ RUNS = {
     "61": from_61,
     "neuralop": neuralop_files,
     "64": against_peers,
-    "85": published(None, 10),
-    "85-box": published("box", 20),
+    "85": published(None, 5),
+    "85-box": published("box", 10),
 }
 
 if __name__ == "__main__":

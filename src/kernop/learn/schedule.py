@@ -5,7 +5,7 @@ import statistics
 import time
 from collections import deque
 
-FIRST_ROUND, GROWTH = 1000, 4  # steps, and the ratio of a round's to the last one's
+FIRST_ROUND, GROWTH = 2000, 4  # steps, and the ratio of a round's to the last one's
 WARM_UP, LONGEST_WARM_UP = 0.03, 100  # a share of a round, and steps
 
 

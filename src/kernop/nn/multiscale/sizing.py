@@ -16,6 +16,7 @@ from kernop.nn.operator import Case
 from kernop.nn.settings import MultiscaleSettings
 
 EXAMINED = 16  # samples
+MANY_NODES = 3000  # on such a level, more steps gain more than more channels
 
 
 def plan_multiscale(
@@ -61,9 +62,9 @@ def plan_multiscale(
 
     def sized(effort: float) -> MultiscalePlan:
         widest = 32 if cost < 6e7 else 48 if cost < 1.5e8 else 64
-        widths = [
-            max(least, min(widest, _whole_lanes((effort / max(1, n)) ** 0.5))) for n in counts
-        ]
+        caps = [widest - LANES * (n > MANY_NODES) for n in counts]
+        wishes = [_whole_lanes((effort / max(1, n)) ** 0.5) for n in counts]
+        widths = [max(least, min(pair)) for pair in zip(caps, wishes, strict=True)]
         if settings.channels:
             widths = [*settings.channels, *settings.channels[-1:] * len(counts)][: len(counts)]
         return replace(plan, channels=tuple(widths), cycles=settings.cycles or 2)

@@ -8,9 +8,11 @@ import pytest
 import torch
 
 import kernop
-from kernop import Config, KernopError, Sample
+from kernop import Config, Domain, KernopError, Sample
+from kernop.learn.loss import Loss
 from kernop.learn.scores import score
 from kernop.learn.soap import Soap
+from kernop.nn.operator import View
 
 
 def remade(pairs, **makers):
@@ -119,6 +121,21 @@ def test_scores_by_measure_and_by_point():
     assert found.relative_l2_points == pytest.approx(2 / 5)
     assert (found.rmse, found.max_error) == pytest.approx((0.4**0.5, 2))
     assert found.baseline_relative_l2 == pytest.approx(97**-0.5)
+
+
+def test_the_loss_counts_a_dense_corner_and_a_sparse_far_field(fit):
+    domain = Domain(np.arange(4.0), weights=[1e-9, 1e-9, 1e-9, 1])
+    sample = Sample(domain, {"u": np.array([-1.0, 1, -1, 1])})
+    model = fit(sample, [], epochs=1)
+    case, (turn,) = model.codec.case(sample), model.codec.turns
+    loss, truth = Loss(model.codec, [case], [sample["u"][:, None]]), torch.tensor(sample["u"])
+
+    def wrong_by(*errors):
+        predicted = (truth + torch.tensor(errors))[:, None].float()
+        return loss(predicted, [0], [View(slice(None), 4, 0, None)], [turn]).item()
+
+    assert wrong_by(1, 0, 0, 0) == pytest.approx((0 + 0.5) / 2, abs=1e-3)
+    assert wrong_by(0, 0, 0, 1) == pytest.approx((1 + 0.5) / 2, abs=1e-3)
 
 
 def descend(step, weight, steps=300):

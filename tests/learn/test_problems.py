@@ -86,7 +86,7 @@ def test_outputs_fill_a_region_that_the_inputs_only_bound(fit, grid):
         return Sample(edge, fields, output_domain=region)
 
     model = fit(
-        [sample(*ab, grid(9)) for ab in np.random.default_rng(0).normal(size=(19, 2))], epochs=60
+        [sample(*ab, grid(9)) for ab in np.random.default_rng(0).normal(size=(19, 2))], epochs=90
     )
     assert error(model, sample(0.7, -0.3, grid(20))) < 0.1
     with pytest.raises(KernopError, match="no output points"):

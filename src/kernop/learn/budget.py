@@ -19,12 +19,14 @@ def affordable_cost(config: Config, samples: int) -> float:
     return COST * _growth(config, samples)
 
 
-def completed(config: Config, samples: int) -> Config:
+def completed(config: Config, samples: int, takes_fields: bool) -> Config:
     """With the budget and the optimiser's settings filled in.
 
-    The weight decay is a prior, so it counts for less the more samples there are.
+    The weight decay is a prior, so it counts for less the more samples there are. Only
+    the multiscale model, and only on input fields, overfits enough to gain from a large one.
     """
-    decay = min(0.3, max(0.01, 20 / samples / (2 if config.symmetry else 1)))
+    most = 0.3 if takes_fields and config.model == "multiscale" else 0.05
+    decay = min(most, max(0.01, 20 / samples / (2 if config.symmetry else 1)))
     return replace(
         config,
         minutes=None if config.epochs else config.minutes or DEFAULT_MINUTES,

@@ -44,10 +44,10 @@ def fit(
     started = time.monotonic() if started is None else started
     config = (config or Config()).updated(options)
     samples, held_out = _split(list(samples_in(data)), config)
-    config = budget.completed(config, len(samples))
     everything = samples + held_out
     frame = Frame.around((fields.label(s), [s.domain, s.targets]) for s in everything)
     given, wanted = _specs(samples[0], _names(inputs), _names(outputs), frame, config)
+    config = budget.completed(config, len(samples), any(spec.place != "sample" for spec in given))
 
     codec = Codec(frame, given, wanted, config.symmetry)
     codec.fit(samples)

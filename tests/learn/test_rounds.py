@@ -1,0 +1,51 @@
+"""Rounds of training, and the choice among them, on a clock that ticks once a step."""
+
+import time
+
+import numpy as np
+import pytest
+import torch
+
+import kernop
+from kernop import Sample
+from kernop.learn import schedule
+from kernop.learn.selection import Selection
+
+
+@pytest.fixture
+def tick(monkeypatch):
+    clock = [0.0]
+    monkeypatch.setattr(time, "monotonic", lambda: clock[0])
+    return lambda *_: clock.append(clock.pop() + 1)
+
+
+@pytest.mark.parametrize(
+    ("seconds", "ends"),
+    [(5000, [5000]), (20_000, [2000, 20_000]), (60_000, [2000, 10_000, 60_000])],
+)
+def test_rounds_grow_and_the_last_takes_the_time_that_is_left(tick, seconds, ends):
+    run, found, factors = schedule.Schedule(None, seconds, in_rounds=True), [], []
+    while run.fraction < 1:
+        factors.append(run.factor)
+        tick()
+        if run.advance():
+            found.append(len(factors))
+    assert found == ends
+    assert max(factors[end - 1] for end in ends) < 1e-3
+    assert min(factors[start + 100] for start in [0, *ends[:-1]]) > 0.9
+
+
+def test_a_round_wins_only_by_more_than_chance():
+    selection, first = Selection(), np.array([1.0, 2, 3, 4])
+    for epoch, gains in enumerate([0, [0.5, -0.4, 0.5, -0.4], 0.01, np.nan]):
+        selection.offer(first - gains, torch.tensor([epoch]), epoch)
+    assert (selection.epoch, selection.weights.item(), selection.misses) == (2, 2, 1)
+
+
+def test_training_on_noise_keeps_an_early_round_and_stops(monkeypatch, tick, grid):
+    monkeypatch.setattr(schedule, "FIRST_ROUND", 20)
+    rng = np.random.default_rng(0)
+    noise = [Sample(grid(3), {"f": rng.normal(size=9), "u": rng.normal(size=9)}) for _ in range(40)]
+    model = kernop.fit(noise, "f", "u", minutes=100, validation=0.2, progress=tick)
+    assert (model.report["kept_epoch"], model.report["epochs"]) == (2.5, 52.5)
+    assert np.mean([model.evaluate(sample)["u"].relative_l2 for sample in noise]) > 0.8

@@ -1,89 +1,97 @@
-"""Time per prediction beside kernop's finite-difference solver at the same error.
+"""Time per prediction beside finite differences on the coarsest grid that has the same error.
 
 python benchmarks/prediction.py [MODEL...]    names of models that accuracy.py has left
 
-Both get the coefficient at the points of their own grid, and are scored there against the solution
-at 253². Batches use both cores: the solver's samples are shared between two threads.
+Each method gets the coefficient at the points of its own grid, and is scored there against the
+solution at 253². The solvers' batches are shared between two threads where that is faster.
 """
 
 import json
 import sys
 from concurrent.futures import ThreadPoolExecutor
+from typing import NamedTuple
 
 import numpy as np
 from common import THREADS, best_time, print_head, print_row
 from darcy_data import CACHE, held_out, on_grid
+from darcy_solver import SYMMETRIC, assemble, lu_solve
 from scipy.ndimage import map_coordinates
 
 import kernop
 from kernop.problems import darcy
 
-SOLVER_SIZES = 17, 25, 33, 41, 49, 55, 65, 73, 81, 91, 101, 109, 121, 129  # quick sine transforms
-TOLERANCE = 1e-3  # a tighter one costs time and leaves the errors as they are
+SIZES = 17, 33, 41, 49, 55, 65, 73, 81, 91, 101, 109, 121, 129  # with quick sine transforms
+SOLVERS = {
+    # A tighter tolerance costs time and leaves the errors as they are.
+    "our solver": (np.asarray, lambda a: darcy.solve(a, tolerance=1e-3)),
+    "sparse LU": (assemble, lambda matrix: _on_nodes(lu_solve(matrix, **SYMMETRIC))),
+}
 
 
-def at_size(fields, size, order):
-    places = np.indices((size, size)) * (fields.shape[1] - 1) / (size - 1)
-    return np.array([map_coordinates(x, places, order=order, mode="nearest") for x in fields])
+class Row(NamedTuple):
+    name: str
+    error: float
+    alone: float  # milliseconds
+    batched: float
 
 
-def measured(one, many, inputs, u):
-    """The error, and the milliseconds for a sample alone and in a batch."""
+def _on_nodes(inner):
+    return np.pad(inner.reshape(round(len(inner) ** 0.5), -1), 1)
+
+
+def at_size(a, u, size):
+    places = np.indices((size, size)) * (a.shape[1] - 1) / (size - 1)
+    return (
+        np.array([map_coordinates(x, places, order=order, mode="nearest") for x in fields])
+        for fields, order in [(a, 0), (u, 3)]
+    )
+
+
+def measured(name, one, many, inputs, u):
     errors = np.linalg.norm(np.reshape(many(inputs), u.shape) - u, axis=(1, 2))
-    times = best_time(lambda: [one(x) for x in inputs]), best_time(lambda: many(inputs))
     error = float(np.mean(errors / np.linalg.norm(u, axis=(1, 2))))
-    return error, *(1e3 * seconds / len(u) for seconds in times)
+    runs = (lambda: [one(x) for x in inputs]), (lambda: many(inputs))
+    alone, batched = (1e3 * best_time(run, seconds=1) / len(u) for run in runs)
+    return Row(name, error, alone, min(alone, batched))
 
 
-def solver_rows(a, u):
-    def one(a):
-        return darcy.solve(a, tolerance=TOLERANCE)
+def solver_row(prepare, solve, a, u):
+    def many(batch):
+        length = -(-len(batch) // THREADS)
+        shares = [batch[start : start + length] for start in range(0, len(batch), length)]
+        with ThreadPoolExecutor(THREADS) as pool:
+            return np.concatenate(list(pool.map(lambda share: list(map(solve, share)), shares)))
 
-    with ThreadPoolExecutor(THREADS) as pool:
-
-        def many(batch):
-            shares = pool.map(lambda some: [one(a) for a in some], np.array_split(batch, THREADS))
-            return [u for share in shares for u in share]
-
-        for size in SOLVER_SIZES:
-            error, single, batched = measured(one, many, at_size(a, size, 0), at_size(u, size, 3))
-            yield size, error, single, min(single, batched)
+    return measured(f"{a.shape[1]}²", solve, many, list(map(prepare, a)), u)
 
 
-def model_row(name, a, u):
+def model_row(name, *fine):
     model = kernop.load(CACHE / f"{name}.safetensors")
-    size = model.grid.shape[0]
-    a, u = at_size(a, size, 0), at_size(u, size, 3)
+    a, u = at_size(*fine, model.grid.shape[0])
 
     def many(samples):
         return [prediction["u"] for prediction in model.predict(samples)]
 
-    return name, *measured(model.predict, many, list(on_grid(a, u)), u)
+    return measured(name, model.predict, many, list(on_grid(a, u)), u)
 
 
 if __name__ == "__main__":
-    a, u = held_out("test", 253)
-    solver = list(solver_rows(a, u))
-    models = [model_row(name, a, u) for name in sys.argv[1:] or ["64-0.25", "64-1", "64-3"]]
-    print_head(
-        "Model",
-        "Error",
-        "Alone, ms",
-        "In a batch, ms",
-        "Solver's grid",
-        "Error",
-        "Alone",
-        "In a batch",
-    )
-    for name, error, *times in models:
-        size, reached, *theirs = next((row for row in solver if row[1] <= error), solver[-1])
-        ratios = (f"{t:.2f} ({t / ours:.1f}×)" for t, ours in zip(theirs, times, strict=True))
-        print_row(
-            name,
-            f"{error:.4f}",
-            *(f"{t:.2f}" for t in times),
-            f"{size}²",
-            f"{reached:.4f}",
-            *ratios,
-        )
-    (CACHE / "prediction.json").write_text(json.dumps({"solver": solver, "models": models}))
+    fine = held_out("test", 253)
+    models = [model_row(name, *fine) for name in sys.argv[1:] or ["64-0.25", "64-1", "64-3"]]
+    solvers = {name: [] for name in SOLVERS}
+    for size in SIZES:
+        a, u = at_size(*fine, size)
+        for name, steps in SOLVERS.items():
+            solvers[name].append(solver_row(*steps, a, u))
+
+    print_head("Method", "Error", "Alone, ms", "In a batch, ms")
+    for model in models:
+        shown = {"model": model} | {
+            name: next((row for row in rows if row.error <= model.error), rows[-1])
+            for name, rows in solvers.items()
+        }
+        for name, row in shown.items():
+            print_row(f"{name}, {row.name}", f"{row.error:.4f}", *(f"{t:.2f}" for t in row[2:]))
+    curves = {"kernop": models} | {f"finite differences, {n}": r for n, r in solvers.items()}
+    points = {name: [(row.batched, row.error) for row in rows] for name, rows in curves.items()}
+    (CACHE / "prediction.json").write_text(json.dumps(points))

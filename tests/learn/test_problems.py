@@ -44,7 +44,7 @@ def test_the_shape_of_a_surface_alone(fit):
         normals = points / axes / np.linalg.norm(points / axes, axis=1, keepdims=True)
         return Sample(Domain(points * axes, ConvexHull(points).simplices), {"u": normals[:, 0]})
 
-    model = fit([sample(seed, 300) for seed in range(16)], [], epochs=20)
+    model = fit([sample(seed, 300) for seed in range(16)], [], epochs=30)
     assert error(model, [sample(seed, 1200) for seed in (100, 101)]) < 0.1
 
 

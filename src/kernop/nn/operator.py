@@ -3,7 +3,7 @@
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from functools import cached_property
-from typing import Any, NamedTuple
+from typing import Any, NamedTuple, TypeAlias
 
 import numpy as np
 import torch
@@ -17,7 +17,7 @@ from kernop.geometry.lattice import Sampler
 from kernop.geometry.symmetry import Matrix
 
 # Some of a domain's points, or a matrix that interpolates between them.
-Picks = Int[np.ndarray, " pick"] | slice | csr_array
+Picks: TypeAlias = Int[np.ndarray, " pick"] | slice | csr_array
 
 
 def picked(

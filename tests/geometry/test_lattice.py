@@ -154,3 +154,11 @@ def test_the_group_of_a_box(sides, symmetry, count):
 def test_swaps_of_unequal_sides_are_refused():
     with pytest.raises(KernopError, match="mirror"):
         turns("box", Frame.around([("", [Domain(grid(2).points * (2, 1))])]))
+
+
+@pytest.mark.parametrize("bare", [False, True])
+def test_a_thin_channel_has_nodes_across_it(box_mesh, bare):
+    points, cells = box_mesh(29, 2)
+    points[:, 1] += 0.04 * np.sin(2 * np.pi * points[:, 1])
+    scales, _ = chosen(Domain(points * [100, 1], None if bare else cells))
+    assert scales.base.counts == pytest.approx((21, 21), abs=2)

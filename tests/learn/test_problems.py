@@ -75,6 +75,7 @@ def test_a_periodic_domain_has_no_seam(fit, name):
     assert error(model, sample(64, 50)) < (0.05 if name == "multiscale" else 0.3)
     left, right = model.predict(sample(15, 50), at=[1e-4, 2 - 1e-4])["u"]
     assert left == pytest.approx(right, abs=0.01)
+    assert model.predict(sample(15, 50), at=[20 + 1e-4])["u"] == pytest.approx(left, abs=1e-4)
 
 
 def test_outputs_fill_a_region_that_the_inputs_only_bound(fit, grid):
@@ -137,3 +138,44 @@ def test_symmetry_helps_to_learn_a_vector_field(fit, poisson, grid):
         fit(samples[:3], "f", "g", epochs=200, vectors="g", symmetry=s) for s in (None, "box")
     )
     assert error(symmetric, samples[3:], "g") < 0.8 * error(plain, samples[3:], "g")
+
+
+@pytest.mark.parametrize("outputs", [(3, 0.1, 0.9), (80, 0.1, 0.3)], ids=["sensors", "patch"])
+def test_outputs_at_few_places_still_see_the_whole_input(fit, grid, outputs):
+    (count, lower, upper), k = outputs, np.pi * np.arange(1, 9)
+    domain, places = grid(48, 1), Domain.from_grid(Grid((count,), (lower,), (upper,)))
+
+    def sample(c):
+        fields = {"f": np.sin(domain.points * k) @ c, "u": np.sin(places.points * k) @ (c / k)}
+        return Sample(domain, fields, output_domain=places)
+
+    samples = list(map(sample, np.random.default_rng(0).normal(size=(70, 8))))
+    assert error(fit(samples[:64], epochs=25), samples[64:]) < 0.15
+
+
+def test_a_boundary_layer_on_shared_bare_points_is_learnt_between_them(fit):
+    def sample(columns, rows, slope):
+        x, y = np.meshgrid(np.linspace(0, 1, columns), np.r_[0, np.geomspace(1e-3, 1, rows)])
+        u = (1 + slope * x) * np.exp(-y / 0.01)
+        return Sample(Domain(np.c_[x.ravel(), y.ravel()]), {"slope": slope, "u": u.ravel()})
+
+    model = fit([sample(16, 24, slope) for slope in np.linspace(0, 1, 19)], "slope", epochs=40)
+    assert model.evaluate(sample(23, 41, 0.4))["u"].relative_l2_points < 0.05
+
+
+def test_a_vector_in_the_plane_may_have_a_third_component(fit, poisson, grid):
+    def sample(index):
+        plain = gradients(poisson, grid(7), index, "vector")
+        return Sample(plain.domain, {"f": plain["f"], "g": np.c_[plain["g"], np.zeros(49)]})
+
+    samples = list(map(sample, range(20)))
+    with pytest.raises(KernopError, match="--vectors g or --invariant g"):
+        fit(samples, "f", "g", symmetry="box")
+    model = fit(samples[:19], "f", "g", epochs=50, symmetry="box", vectors="g")
+    assert error(model, samples[19], "g") < 0.2
+
+
+def test_a_line_is_refused_by_a_model_of_the_plane(fit, pairs):
+    line = Domain(np.linspace([0, 0], [1, 1], 30))
+    with pytest.raises(KernopError, match="is a curve or a surface"):
+        fit(pairs).predict(Sample(line, {"f": np.ones(30)}))

@@ -65,5 +65,8 @@ def train(
         say(f"Kept epoch {report['kept_epoch']:.0f}, the best in validation; more time is no help")
     for name, error in report["validation"].items():
         held_out = counted(report["validation_samples"], "validation sample")
-        say(f"Relative L2 error of {name} on {held_out}: {error:.4g}")
+        baseline = report["baseline"][name]
+        say(f"Relative L2 error of {name} on {held_out}: {error:.4g} (of the mean: {baseline:.4g})")
+    if report["epochs"] < 1:
+        say("The time ran out before one pass over the data. Give more --minutes.")
     say(f"Wrote {output}")

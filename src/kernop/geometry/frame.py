@@ -9,7 +9,7 @@ import numpy as np
 from jaxtyping import Float
 
 from kernop.errors import KernopError
-from kernop.geometry.checks import checked_points
+from kernop.geometry.checks import checked_points, real_array
 from kernop.geometry.domain import Domain
 
 Points = Float[np.ndarray, "point dim"]
@@ -87,7 +87,7 @@ class Frame:
 
     def admit_points(self, points: object, name: str) -> Points:
         """Query points on the model's axes."""
-        array = np.asarray(points)
+        array = real_array(points, name)
         array = checked_points(array[None] if array.ndim == 1 and self.dim > 1 else array)
         array = array[:, self._axes_of(np.stack([array.min(0), array.max(0)]), name)]
         self._check_near(np.stack([array.min(0), array.max(0)]), name)
@@ -118,7 +118,7 @@ class Frame:
         return _restricted(domain, tuple(axes), self.period)
 
     def _check_near(self, bounds: Float[np.ndarray, "2 dim"], name: str) -> None:
-        excess = (bounds - [self.lower, self.upper]) * [[-1], [1]]
+        excess = (bounds - [self.lower, self.upper]) * [[-1], [1]] * np.equal(self.period, 0)
         if excess.max() > REACH * self.size:
             raise KernopError(
                 f"{name} spans {bounds[0].tolist()} to {bounds[1].tolist()}, far outside the "

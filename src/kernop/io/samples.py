@@ -125,4 +125,6 @@ def _grid(file: ArrayFile, layout: Layout, request: Request, wanted: list[str]) 
             f'{file.path} has neither "points" nor fields on {grid} (its arrays of numbers: '
             f"{shapes or 'none'}). Add the coordinates, or name them with --points."
         )
-    return request.grid
+    with located(file.path):
+        moved = file.options.extent or file.options.period or file.options.grid
+        return placed_grid(request.grid.shape, file.options) if moved else request.grid

@@ -51,6 +51,8 @@ def describe(sample: Sample, name: str, frame: Frame, config: Config) -> FieldSp
     )
     spatial = shape[field.timed and field.place != "sample" :]
     where, dims = f'{label(sample)}: field "{name}"', (frame.dim, frame.coordinates)
+    if frame.dim == 2 and spatial[-1:] == (3,) and (kind or not values[..., 2].any()):
+        dims = frame.dim, 3  # solvers store a vector in the plane as (u, v, 0)
     if kind is None and config.symmetry and spatial and spatial[-1] in dims and spatial[-1] > 1:
         raise KernopError(
             f"{where} has {spatial[-1]} components, so it may be a vector, which a symmetry turns. "
@@ -72,11 +74,11 @@ def describe(sample: Sample, name: str, frame: Frame, config: Config) -> FieldSp
 
 def field_turn(specs: Sequence[FieldSpec], turn: Matrix, frame: Frame) -> Matrix:
     """The matrix that turns a row of these fields. Components off the frame's axes stay."""
-    whole = np.eye(frame.coordinates)
+    whole = np.eye(3 if frame.dim == 2 else frame.coordinates)
     whole[np.ix_(frame.axes, frame.axes)] = turn
     blocks = []
     for spec in specs:
-        space = whole if spec.shape[-1:] == (frame.coordinates,) else turn
+        space = whole if spec.shape[-1:] == (len(whole),) else turn
         blocks.append(
             representation([(spec.kind, spec.size // len(space) ** RANKS[spec.kind])], space)
         )

@@ -79,6 +79,7 @@ def fit(
         seconds=time.monotonic() - started,
         parameters=sum(parameter.numel() for parameter in model.parameters()),
         validation={name: score.relative_l2 for name, score in scores.items()},
+        baseline={name: score.baseline_relative_l2 for name, score in scores.items()},
     )
     return model
 

@@ -1,10 +1,12 @@
 """Find the linear layer in which a kernel network ends, whatever class the network has."""
 
+import itertools
 from collections.abc import Callable
 from typing import Any, NamedTuple
 
 import torch
 from torch import Tensor
+from torch.nn.parameter import is_lazy
 from torch.overrides import TorchFunctionMode
 
 
@@ -61,6 +63,8 @@ def _final_call(network: torch.nn.Module, attributes: Tensor) -> int:
     if len(attributes) < 2 or not isinstance(network, torch.nn.Module):
         return 0
     if isinstance(network, torch.jit.ScriptModule):
+        return 0
+    if any(map(is_lazy, itertools.chain(network.parameters(), network.buffers()))):
         return 0
     device = attributes.device
     with (

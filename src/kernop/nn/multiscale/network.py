@@ -17,6 +17,7 @@ from kernop.geometry import Domain
 from kernop.geometry.frame import Frame
 from kernop.geometry.nodes import inside_cells
 from kernop.geometry.symmetry import representation
+from kernop.geometry.triangulation import triangulate
 from kernop.integral.program import Instance
 from kernop.integral.runner import Runner
 from kernop.nn.memo import Memo
@@ -25,6 +26,7 @@ from kernop.nn.multiscale.scene import Queries, Scene
 from kernop.nn.operator import Case, Operator, Picks, Turn, View, chunks
 
 CHUNK = 2**16  # targets
+VARIANTS = 32
 TRAINING_BYTES, PREDICTION_BYTES = 2**32, 2**28
 
 
@@ -54,15 +56,12 @@ class Multiscale(Operator):
         return super().train(mode)
 
     def draw(self, case: Case, rng: np.random.Generator) -> View:
-        parts = -(-len(case.targets) // self.plan.targets)
-        part = int(rng.integers(parts)) if parts > 1 else 0
-        scene = self._scene(case)
-        which = self.memo.get(
-            (case.targets.key, part), lambda: self._picks(case.targets, part, parts)
-        )
-        queries = self.memo.get(
-            (scene, case.targets.key, part), lambda: scene.queries(case.targets, which)
-        )
+        scene, targets = self._scene(case), case.targets
+        parts = -(-len(targets) // self.plan.targets)
+        part, variant = int(rng.integers(parts)) if parts > 1 else 0, self._variant(case)
+        key = targets.key, part, variant
+        which = self.memo.get(key, lambda: self._picks(targets, part, parts, variant))
+        queries = self.memo.get((scene, key), lambda: scene.queries(targets, which))
         nodes = self.memo.get(case, lambda: self._node_features(case, scene))
         return self._view(case, scene, nodes, which, queries)
 
@@ -84,17 +83,27 @@ class Multiscale(Operator):
         instances = [self._instance(v.content, turn) for v, turn in zip(views, turns, strict=True)]
         return self.runner(list(self.weights), instances)[:, : self.plan.outputs]
 
-    def _picks(self, targets: Domain, part: int, parts: int) -> Picks:
-        """A share of the targets, and on a mesh a few places inside its cells as well.
+    def _picks(self, targets: Domain, part: int, parts: int, variant: int | None) -> Picks:
+        """A share of the targets and, for a `variant`, some places inside their cells as well.
 
         Meshes often repeat the same distances from a wall, and nothing else says what lies between.
         """
-        own = _random_parts(len(targets), parts)[part]
-        if not self.plan.head or targets.cells is None or targets.period.any():
+        own, mesh = _random_parts(len(targets), parts)[part], targets
+        if variant is None:
             return own if parts > 1 else slice(None)
-        rng = np.random.default_rng([part, crc32(targets.cells.tobytes())])
-        between = inside_cells(targets, len(own) // 6, rng)
+        if targets.cells is None:
+            mesh = self.memo.get(targets.key, lambda: Domain(targets.points, triangulate(targets)))
+        between = inside_cells(mesh, len(own) // 4, np.random.default_rng([part, variant]))
         return vstack([eye_array(len(targets), format="csr")[own], between], format="csr")
+
+    def _variant(self, case: Case) -> int | None:
+        """Which places inside the cells a case is trained on, so that a shared mesh has many."""
+        plan, targets = self.plan, case.targets
+        triangulated = plan.shape == "walls" and plan.scales.regions and case.region is None
+        if not plan.head or targets.period.any() or not (triangulated or targets.cells is not None):
+            return None
+        inputs = case.values[:: 1 + len(case.values) // 64].tobytes() + case.constants.tobytes()
+        return crc32(inputs + targets.key.encode()) % VARIANTS
 
     def _scene(self, case: Case) -> Scene:
         plan, region = self.plan, case.region if self.plan.apart else None
@@ -103,7 +112,7 @@ class Multiscale(Operator):
                 f"{case.name} has no output points, but this model's outputs lie in a region of "
                 "their own. Give points that fill that region, as in training."
             )
-        if plan.shape == "walls" and (region or case.domain).dim < self.frame.dim:
+        if not plan.embedded and (region or case.domain).dim < self.frame.dim:
             raise KernopError(
                 f"{case.name} is a curve or a surface, but the model was trained on domains that "
                 "fill their space. Give the whole domain, and ask for these points with `at`."

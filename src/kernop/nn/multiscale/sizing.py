@@ -32,7 +32,10 @@ def plan_multiscale(
     first = cases[0]
     targets = list({case.targets.key: case.targets for case in cases}.values())
     varies = len(targets) > 1 or any(case.domain.key != first.domain.key for case in cases)
-    scales, aligned = choose_scales(targets, frame, turns, settings.nodes or cost / 8000)
+    guides, details = targets, []
+    if first.region is not None and first.values.size and _richer(first.domain, first.targets):
+        guides, details = [case.domain for case in cases], targets
+    scales, aligned = choose_scales(guides, frame, turns, settings.nodes or cost / 8000, details)
     apart = first.region is not None and _apart(first.domain, first.region)
     shaped = first.targets if apart else first.domain
     embedded = shaped.dim < frame.dim
@@ -75,6 +78,13 @@ def plan_multiscale(
 
 def _whole_lanes(width: float) -> int:
     return LANES * max(1, round(width / LANES))
+
+
+def _richer(inputs: Domain, outputs: Domain) -> bool:
+    """Whether lattices that suit the outputs alone would miss much of the input fields."""
+    if inputs.dim != outputs.dim:
+        return inputs.dim > outputs.dim
+    return len(inputs) > len(outputs) or inputs.measure > 2 * outputs.measure
 
 
 def _apart(domain: Domain, outputs: Domain) -> bool:

@@ -173,6 +173,9 @@ def test_parameters_alone_take_the_files_geometry_or_else_the_models(save):
         data = read(save(mu=(4, 5), **arrays), like=model, fields=["mu"])
         assert (len(data), len(data[0].domain)) == (4, points)
         assert places(data[0]) == {"mu": ("sample", (5,))}
+    assert read(save(mu=(4, 5)), like=model, extent=(0, 0.5))[0].domain.measure == pytest.approx(
+        0.5
+    )
 
 
 @pytest.mark.parametrize("ending", [".npz", ".mat", ".h5", ".pt"])

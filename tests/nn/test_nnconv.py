@@ -109,6 +109,14 @@ def test_bind_runs_the_network_once_for_all_iterations():
     assert seen.count(40) == 1
 
 
+def test_a_kernel_with_lazy_layers():
+    kernel = torch.nn.Sequential(torch.nn.LazyBatchNorm1d(), torch.nn.LazyLinear(4))
+    conv = NNConv(2, 2, kernel, root_weight=False)
+    x, attributes = torch.randn(1, 2), torch.randn(5, 3)
+    out = conv(x, torch.zeros(2, 5, dtype=torch.long), attributes)
+    torch.testing.assert_close(out, x @ kernel(attributes).sum(0).view(2, 2))
+
+
 def test_refusals_name_the_cause():
     with pytest.raises(KernopError, match="'max'"):
         NNConv(3, 5, Custom(), aggr="max")

@@ -21,7 +21,7 @@ def tick(monkeypatch):
 
 @pytest.mark.parametrize(
     ("seconds", "ends"),
-    [(5000, [5000]), (20_000, [2000, 20_000]), (60_000, [2000, 10_000, 60_000])],
+    [(2500, [2500]), (10_000, [1000, 10_000]), (30_000, [1000, 5000, 30_000])],
 )
 def test_rounds_grow_and_the_last_takes_the_time_that_is_left(tick, seconds, ends):
     run, found, factors = schedule.Schedule(None, seconds, in_rounds=True), [], []
@@ -31,8 +31,19 @@ def test_rounds_grow_and_the_last_takes_the_time_that_is_left(tick, seconds, end
         if run.advance():
             found.append(len(factors))
     assert found == ends
-    assert max(factors[end - 1] for end in ends) < 1e-3
+    assert max(factors[end - 1] for end in ends) < 2e-3
     assert min(factors[start + 100] for start in [0, *ends[:-1]]) > 0.9
+
+
+def test_the_rate_does_not_fall_while_graphs_are_built(tick):
+    run = schedule.Schedule(None, 1000, in_rounds=False)
+    for _ in range(200):
+        with run.paused():
+            for _ in range(7 * (run.step < 100)):
+                tick()
+        tick()
+        run.advance()
+    assert (run.fraction, run.factor) == pytest.approx((0.9, 1 / 3), abs=0.01)
 
 
 def test_a_round_wins_only_by_more_than_chance():
@@ -46,6 +57,6 @@ def test_training_on_noise_keeps_an_early_round_and_stops(monkeypatch, tick, gri
     monkeypatch.setattr(schedule, "FIRST_ROUND", 20)
     rng = np.random.default_rng(0)
     noise = [Sample(grid(3), {"f": rng.normal(size=9), "u": rng.normal(size=9)}) for _ in range(40)]
-    model = kernop.fit(noise, "f", "u", minutes=100, validation=0.2, progress=tick)
+    model = kernop.fit(noise, "f", "u", minutes=100, batch_size=4, validation=0.2, progress=tick)
     assert (model.report["kept_epoch"], model.report["epochs"]) == (2.5, 52.5)
     assert np.mean([model.evaluate(sample)["u"].relative_l2 for sample in noise]) > 0.8

@@ -10,7 +10,8 @@ from torch import Tensor
 from kernop.learn.codec import Codec
 from kernop.nn.operator import Case, Turn, View, picked
 
-# A field counts as at least this large beside the typical one, so that zeros are no trouble.
+# A field counts as at least this large beside the typical one. One that is all zero, as at the
+# start of a simulation, counts as typical, or it would outweigh its neighbours.
 SMALLEST = 0.05
 
 
@@ -30,7 +31,7 @@ class Loss:
         squares = np.array([w @ rows**2 @ means for w, rows in zip(weights, truths, strict=True)])
         typical = squares[:, 1].mean(axis=0)
         shares = np.sqrt(squares / np.where(typical, typical, 1))
-        self.factors = torch.tensor(1 / np.maximum(shares, SMALLEST)).float()
+        self.factors = torch.tensor(1 / np.where(shares, np.maximum(shares, SMALLEST), 1)).float()
 
     def __call__(
         self,

@@ -4,8 +4,10 @@ import math
 import statistics
 import time
 from collections import deque
+from collections.abc import Iterator
+from contextlib import contextmanager
 
-FIRST_ROUND, GROWTH = 2000, 4  # steps, and the ratio of a round's to the last one's
+FIRST_ROUND, GROWTH = 1000, 4  # steps, and the ratio of a round's to the last one's
 WARM_UP, LONGEST_WARM_UP = 0.03, 100  # a share of a round, and steps
 
 
@@ -29,6 +31,14 @@ class Schedule:
         """The share of the peak learning rate for the next step."""
         rise = max(self.done / WARM_UP, self.step / LONGEST_WARM_UP)
         return min(1.0, rise + 0.05) * (1 - self.done)
+
+    @contextmanager
+    def paused(self) -> Iterator[None]:
+        """Keep the rate from falling while graphs are built, which can fill the first epoch."""
+        start = time.monotonic()
+        yield
+        seconds = time.monotonic() - start
+        self.now, self.round_begun = self.now + seconds, self.round_begun + seconds
 
     def advance(self) -> bool:
         """Count a step, and say whether it ended a round."""

@@ -49,7 +49,8 @@ def train(
     for step, indices in enumerate(_batches(count, config.batch_size, config.seed)):
         rngs = [np.random.default_rng([config.seed, step, index]) for index in indices]
         drawn = [turns[int(rng.integers(len(turns)))] for rng in rngs]
-        views = [network.draw(cases[index], rng) for index, rng in zip(indices, rngs, strict=True)]
+        with schedule.paused():
+            views = [network.draw(cases[i], rng) for i, rng in zip(indices, rngs, strict=True)]
         value = loss(network(views, drawn), indices, views, drawn)
         if not math.isfinite(value.item()):
             raise KernopError(

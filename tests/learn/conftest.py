@@ -6,7 +6,7 @@ from kernop import Domain, Grid, Sample
 
 SMALL = {
     "multiscale": {"channels": [16], "cycles": 1},
-    "gkn": {"channels": 16, "iterations": 2, "nodes": 81},
+    "gkn": {"channels": 16, "iterations": 2, "nodes": 81, "radius": 0.5},
 }
 
 

@@ -27,8 +27,18 @@ def test_held_out_error_is_small_on_any_discretisation(model, name, poisson, gri
         "cloud": Domain(CLOUD),
     }[kind]
     score = model.evaluate([poisson(domain, 100 + index) for index in range(6)])["u"]
-    assert score.relative_l2 < (0.1 if name == "multiscale" else 0.4)
+    assert score.relative_l2 < (0.1 if name == "multiscale" else 0.25)
     assert score.baseline_relative_l2 > 0.9
+
+
+def test_the_gkn_of_a_coarse_grid_loses_little_at_other_offsets(fit, pairs, poisson, grid):
+    settings = {"channels": 16, "iterations": 3, "nodes": 81, "radius": 0.3}
+    model = fit(pairs, model="gkn", epochs=150, gkn=settings)
+    own, odd = (
+        model.evaluate([poisson(grid(size), 100 + index) for index in range(6)])["u"].relative_l2
+        for size in (9, 14)
+    )
+    assert odd < 1.4 * own < 0.3
 
 
 def test_a_mesh_much_coarser_than_the_model_gives_no_holes(fit, poisson, grid):

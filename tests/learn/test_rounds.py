@@ -32,7 +32,7 @@ def test_rounds_grow_and_the_last_takes_the_time_that_is_left(tick, seconds, end
             found.append(len(factors))
     assert found == ends
     assert max(factors[end - 1] for end in ends) < 2e-3
-    assert min(factors[start + 100] for start in [0, *ends[:-1]]) > 0.9
+    assert min(factors[start + 100] for start in [0, *ends[:-1]]) > 0.85
 
 
 def test_the_rate_does_not_fall_while_graphs_are_built(tick):

@@ -29,6 +29,11 @@ class GknPlan:
     outputs: int
 
 
+class _Sources(NamedTuple):
+    points: Float[np.ndarray, "node dim"]
+    weights: Float[np.ndarray, " node"]
+
+
 class _Edges(NamedTuple):
     graph: Graph
     offsets: Float[np.ndarray, "edge dim"]  # from target to source, in radii
@@ -63,19 +68,26 @@ class GraphKernelNetwork(Operator):
         self.project = torch.nn.Linear(width, plan.outputs)
 
     def draw(self, case: Case, rng: np.random.Generator) -> View:
-        nodes, own = self._nodes(case, rng)
-        if case.targets is case.domain:
+        domain, nodes = case.domain, self._nodes(case, rng)
+        # Where every point is a node, the kernel would only ever see the mesh's few offsets.
+        moved = (
+            len(nodes.indices) == len(domain)
+            and domain.dim == self.frame.dim
+            and self.settings.sampling == "stratified"
+        )
+        sources, own = self._sources(case, nodes, _jittered(domain, rng) if moved else None)
+        if case.targets is domain and not moved:
             return View(nodes.indices, len(nodes.indices), 0, (own, None), nodes.weights)
         drawn = nystrom_nodes(case.targets, self.settings.nodes, rng=rng)
-        queries = self._queries(case, nodes, Sampler(case.domain), drawn.indices)
+        queries = self._queries(case, sources, Sampler(domain), drawn.indices)
         return View(drawn.indices, len(drawn.indices), 0, (own, queries), drawn.weights)
 
     def views(self, case: Case) -> Iterator[View]:
-        (nodes, own), sampler = self._nodes(case, None), Sampler(case.domain)
+        (sources, own), sampler = self._sources(case, self._nodes(case)), Sampler(case.domain)
         numbers = int(own.edges.graph.degrees.max()) * sum(self.settings.hidden)
-        length = max(len(nodes.indices), CHUNK_NUMBERS // numbers)
+        length = max(len(sources.points), CHUNK_NUMBERS // numbers)
         for chunk in chunks(len(case.targets), length):
-            queries = self._queries(case, nodes, sampler, chunk)
+            queries = self._queries(case, sources, sampler, chunk)
             count = len(queries.features)
             yield View(chunk, count, (count + len(own.features)) * numbers // 4, (own, queries))
 
@@ -139,21 +151,27 @@ class GraphKernelNetwork(Operator):
         stacked = np.stack(arrays) if shared else np.concatenate(arrays)[None]
         return torch.as_tensor(stacked).to(self.root.weight)
 
-    def _nodes(self, case: Case, rng: np.random.Generator | None) -> tuple[Nodes, _Points]:
-        settings, domain = self.settings, case.domain
-        nodes = nystrom_nodes(domain, settings.nodes, method=settings.sampling, rng=rng)
-        points = domain.points[nodes.indices]
-        if len(points) == len(domain):
-            edges = _full_edges(domain, self.radius, settings.average)
+    def _nodes(self, case: Case, rng: np.random.Generator | None = None) -> Nodes:
+        settings = self.settings
+        return nystrom_nodes(case.domain, settings.nodes, method=settings.sampling, rng=rng)
+
+    def _sources(
+        self, case: Case, nodes: Nodes, moved: np.ndarray | None = None
+    ) -> tuple[_Sources, _Points]:
+        domain, average = case.domain, self.settings.average
+        points = domain.points[nodes.indices] if moved is None else moved
+        sources = _Sources(points, nodes.weights)
+        if moved is None and len(points) == len(domain):
+            edges = _full_edges(domain, self.radius, average)
         else:
-            edges = _edges(domain, nodes, points, self.radius, settings.average)
-        return nodes, _Points(self._features(case, case.values[nodes.indices], points), edges)
+            edges = _edges(domain, sources, points, self.radius, average)
+        return sources, _Points(self._features(case, case.values[nodes.indices], points), edges)
 
     def _queries(
-        self, case: Case, nodes: Nodes, sampler: Sampler, which: np.ndarray | slice
+        self, case: Case, sources: _Sources, sampler: Sampler, which: np.ndarray | slice
     ) -> _Points:
         points = case.targets.points[which]
-        edges = _edges(case.domain, nodes, points, self.radius, self.settings.average)
+        edges = _edges(case.domain, sources, points, self.radius, self.settings.average)
         return _Points(self._features(case, case.values_at(which, sampler), points), edges)
 
     def _features(self, case: Case, values: np.ndarray, points: np.ndarray) -> np.ndarray:
@@ -167,11 +185,17 @@ def _feature_turn(turn: Turn, position_blocks: int) -> np.ndarray:
     return block_diag(*blocks[: 1 + position_blocks]).astype(np.float32)
 
 
+def _jittered(domain: Domain, rng: np.random.Generator) -> Float[np.ndarray, "point dim"]:
+    """Each point moved by up to half the spacing, and reflected back into the box."""
+    points = domain.points + domain.spacing[:, None] * rng.uniform(-0.5, 0.5, domain.points.shape)
+    return 2 * points.clip(*domain.bounds) - points
+
+
 def _edges(
-    domain: Domain, nodes: Nodes, targets: np.ndarray, radius: float, average: str
+    domain: Domain, nodes: _Sources, targets: np.ndarray, radius: float, average: str
 ) -> _Edges:
     """Weights that add up to 1 in each ball, unless it is empty."""
-    sources = domain.points[nodes.indices]
+    sources = nodes.points
     found = radius_search(sources, targets, radius, period=domain.period)
     graph = Graph(found.offsets, found.sources, len(sources))
     ends = sources.take(graph.sources, axis=0), targets.repeat(graph.degrees, axis=0)
@@ -186,4 +210,4 @@ def _edges(
 
 @lru_cache(maxsize=4)
 def _full_edges(domain: Domain, radius: float, average: str) -> _Edges:
-    return _edges(domain, nystrom_nodes(domain, len(domain)), domain.points, radius, average)
+    return _edges(domain, _Sources(domain.points, domain.weights), domain.points, radius, average)

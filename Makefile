@@ -18,7 +18,10 @@ lint: $(VENV)/.dev
 	$(BIN)/lint-imports
 
 bench: $(VENV)/.bench
-	$(BIN)/python benchmarks/nnconv.py
+	OMP_NUM_THREADS=1 $(BIN)/python benchmarks/darcy_solver.py
+	for name in nnconv accuracy scaling prediction curves geometries; do \
+		$(BIN)/python benchmarks/$$name.py || exit 1; \
+	done
 
 $(BIN)/pip:
 	$(PYTHON) -m venv $(VENV)

@@ -59,7 +59,7 @@ def against_peers(split):
     training, scored, curves = pairs("train", 64, 1000), held_out(split, 64), {}
     for minutes in BUDGETS:
         model = trained(f"64-{minutes}", on_grid(*training), minutes)
-        errors = {"kernop": report("64², kernop", model, **grids(split, 64))["64²"]}
+        errors = {"kernop": report("64², kernop", model, **grids(split, 64, 253))["64²"]}
         for name, settings in {"FNO": peers.Fno(), "GINO": peers.Gino()}.items():
             errors[name] = peers.train(settings, *training, 60 * minutes)(*scored)
             print_errors(f"64², {name}", 60 * minutes, {"64²": errors[name]})

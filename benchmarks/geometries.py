@@ -8,7 +8,7 @@ import argparse
 import numpy as np
 import shapes
 import torch
-from common import print_head, print_row
+from common import matmul_gflops, print_head, print_row
 from darcy_data import SEEDS, SHARED
 
 import kernop
@@ -86,9 +86,10 @@ def measure(name, minutes, split, **options):
 if __name__ == "__main__":
     parser = argparse.ArgumentParser()
     parser.add_argument("names", nargs="*", default=list(PROBLEMS))
-    parser.add_argument("--minutes", type=float, default=0.5)
+    parser.add_argument("--minutes", type=float, default=1.0)
     parser.add_argument("--split", default="test")
     arguments = parser.parse_args()
+    print(f"Matrix product: {matmul_gflops():.0f} GFLOP/s\n")
     print_head("Problem", "Error", "By point", "Twice as fine", "Training mean")
     for name in arguments.names:
         measure(name, arguments.minutes, arguments.split)

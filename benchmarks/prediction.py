@@ -12,7 +12,7 @@ from concurrent.futures import ThreadPoolExecutor
 from typing import NamedTuple
 
 import numpy as np
-from common import THREADS, best_time, print_head, print_row
+from common import THREADS, best_time, matmul_gflops, print_head, print_row
 from darcy_data import CACHE, held_out, on_grid
 from darcy_solver import SYMMETRIC, assemble, lu_solve
 from scipy.ndimage import map_coordinates
@@ -84,6 +84,7 @@ if __name__ == "__main__":
         for name, steps in SOLVERS.items():
             solvers[name].append(solver_row(*steps, a, u))
 
+    print(f"Matrix product: {matmul_gflops():.0f} GFLOP/s\n")
     print_head("Method", "Error", "Alone, ms", "In a batch, ms")
     for model in models:
         shown = {"model": model} | {

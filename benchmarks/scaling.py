@@ -10,7 +10,7 @@ import time
 from concurrent.futures import ProcessPoolExecutor
 
 import numpy as np
-from common import print_head, print_row
+from common import matmul_gflops, print_head, print_row
 from darcy_data import CACHE
 from scipy.ndimage import map_coordinates
 
@@ -36,6 +36,7 @@ def measure(path, count):
 
 
 if __name__ == "__main__":
+    print(f"Matrix product: {matmul_gflops():.0f} GFLOP/s\n")
     print_head("Model", "Points", "Seconds", "Peak of the process, GiB", "Error")
     spawn = multiprocessing.get_context("spawn")
     with ProcessPoolExecutor(1, spawn, max_tasks_per_child=1) as pool:

@@ -7,6 +7,7 @@ from typing import Self
 
 import numpy as np
 from jaxtyping import Float
+from numpy.typing import ArrayLike
 
 from kernop.errors import KernopError
 from kernop.geometry.checks import checked_points, real_array
@@ -85,7 +86,7 @@ class Frame:
             )
         return admitted
 
-    def admit_points(self, points: object, name: str) -> Points:
+    def admit_points(self, points: ArrayLike, name: str) -> Points:
         """Query points on the model's axes."""
         array = real_array(points, name)
         array = checked_points(array[None] if array.ndim == 1 and self.dim > 1 else array)

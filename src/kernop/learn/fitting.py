@@ -57,10 +57,8 @@ def fit(
     del truths
     grids = {sample.targets.grid for sample in everything}
     grid = grids.pop() if len(grids) == 1 else None
-    plan, read_options = (
-        _plan(cases[: len(samples)], codec, config),
-        dict(getattr(data, "options", {})),
-    )
+    plan = _plan(cases[: len(samples)], codec, config)
+    read_options = dict(getattr(data, "options", {}))
     model = Surrogate(Description(config, frame, given, wanted, plan, grid, read_options))
     model.codec = codec
 

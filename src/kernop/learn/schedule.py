@@ -47,9 +47,10 @@ class Schedule:
             last = self.begun = self.round_begun = self.now
         self.durations.append(self.now - last)
         self.step += 1
-        needed = 3 * self.length * statistics.median(self.durations)
-        if self.step == LONGEST_WARM_UP and self.now + needed > self.deadline:
-            self.length = math.inf
+        if self.step == LONGEST_WARM_UP:
+            needed = 3 * self.length * statistics.median(self.durations)
+            if self.now + needed > self.deadline:
+                self.length = math.inf
         self.done = max(self.step / self.length, self._spent(self.round_begun))
         self.fraction = self.done if self.steps else self._spent(self.begun)
         if self.done < 1:

@@ -192,18 +192,17 @@ def _jittered(domain: Domain, rng: np.random.Generator) -> Float[np.ndarray, "po
 
 
 def _edges(
-    domain: Domain, nodes: _Sources, targets: np.ndarray, radius: float, average: str
+    domain: Domain, sources: _Sources, targets: np.ndarray, radius: float, average: str
 ) -> _Edges:
     """Weights that add up to 1 in each ball, unless it is empty."""
-    sources = nodes.points
-    found = radius_search(sources, targets, radius, period=domain.period)
-    graph = Graph(found.offsets, found.sources, len(sources))
-    ends = sources.take(graph.sources, axis=0), targets.repeat(graph.degrees, axis=0)
+    found = radius_search(sources.points, targets, radius, period=domain.period)
+    graph = Graph(found.offsets, found.sources, len(sources.points))
+    ends = sources.points.take(graph.sources, axis=0), targets.repeat(graph.degrees, axis=0)
     offsets = (displacements(*ends, domain.period) / radius).astype(np.float32)
     weights = np.ones(len(offsets))
     if average == "windowed":
         window = np.maximum(1 - np.einsum("ed,ed->e", offsets, offsets), 0) ** 2
-        weights = nodes.weights[graph.sources] / domain.measure * window
+        weights = sources.weights[graph.sources] / domain.measure * window
     totals = np.bincount(graph.targets, weights, len(targets)) + 1e-12
     return _Edges(graph, offsets, (weights / totals[graph.targets]).astype(np.float32))
 

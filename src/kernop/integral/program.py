@@ -130,7 +130,7 @@ class Program:
 class Instance(NamedTuple):
     """One sample's part in a program: its inputs, its stencils and the size of each node set."""
 
-    inputs: Mapping[str, Float[np.ndarray, "node channel"]]
+    inputs: Mapping[str, Float[np.ndarray | Tensor, "node channel"]]
     stencils: Mapping[str, Stencil]
     counts: Mapping[str, int]
 
@@ -146,7 +146,7 @@ def run_reference(
 ) -> Float[Tensor, "node channel"]:
     *stacked, biases = weights
     stacks = dict(zip(program.stacks, stacked, strict=True))
-    known = {v: biases.new_tensor(instance.inputs[name]) for name, v in program.inputs.items()}
+    known = {v: torch.as_tensor(instance.inputs[n]).to(biases) for n, v in program.inputs.items()}
     for step in program.steps:
         x = activation(known[step.x]) if step.activated else known[step.x]
         matrices, bias = torch.eye(step.x.width).to(x)[None], x.new_zeros(())

@@ -17,7 +17,7 @@ from kernop.integral.threads import cores
 
 
 class Runner:
-    """Compiled for float32 on the CPU; plain torch for other types and devices.
+    """Compiled for float32 on the CPU; plain torch elsewhere, and for inputs that are tensors.
 
     The widths of inputs must be multiples of 4 and all others of `LANES`. Bases have 1, 4 or 5
     functions.
@@ -41,7 +41,8 @@ class Runner:
         self, weights: list[Tensor], instances: Sequence[Instance]
     ) -> Float[Tensor, "node channel"]:
         """The results of the instances, one after another."""
-        if not (weights[0].is_cpu and weights[0].dtype == torch.float32):
+        tracked = any(torch.is_tensor(x) for each in instances for x in each.inputs.values())
+        if tracked or not (weights[0].is_cpu and weights[0].dtype == torch.float32):
             return torch.cat([run_reference(self.program, weights, each) for each in instances])
         training = torch.is_grad_enabled() and any(weight.requires_grad for weight in weights)
         return _Run.apply(_Pass(self, instances, training), *weights)
@@ -62,8 +63,10 @@ class _Pass:
         slots[:, schedule.external :] = _places(self.space, sizes)
         for row, each in zip(slots, instances, strict=True):
             for slot, (name, value) in enumerate(program.inputs.items()):
-                assert each.inputs[name].shape == (each.counts[name], value.width)
-                row[slot] = address(each.inputs[name], np.float32)
+                rows = each.inputs[name]
+                assert isinstance(rows, np.ndarray)
+                assert rows.shape == (each.counts[name], value.width)
+                row[slot] = address(rows, np.float32)
         stencils = [
             [each.stencils[name].addresses for name in program.stencils] for each in instances
         ]

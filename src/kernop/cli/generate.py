@@ -8,7 +8,13 @@ from kernop.io.formats import check_array_output, write_arrays
 
 
 def generate(
-    problem: Literal["darcy"], /, *, output: Output, samples: int, resolution: int, seed: int = 0
+    problem: Literal["darcy", "poisson1d", "poisson2d"],
+    /,
+    *,
+    output: Output,
+    samples: int,
+    resolution: int,
+    seed: int = 0,
 ) -> None:
     """Solve a reference problem for random inputs.
 

@@ -3,13 +3,18 @@ VENV ?= .venv
 BIN := $(VENV)/bin
 INSTALL := $(BIN)/pip install --quiet --constraint constraints.txt --editable
 
-.PHONY: demo test lint bench
+.PHONY: demo test test-triton lint bench gpu
 
 demo: $(VENV)/.package
 	$(BIN)/kernop demo
 
 test: $(VENV)/.dev
 	$(BIN)/pytest
+
+# Triton chooses between its interpreter and its compiler on import, so each needs a process.
+test-triton: $(VENV)/.dev $(VENV)/.triton
+	TRITON_INTERPRET=1 $(BIN)/pytest tests/triton/test_interpreted.py
+	$(BIN)/pytest tests/triton/test_compiled.py
 
 lint: $(VENV)/.dev
 	$(BIN)/ruff check .
@@ -23,6 +28,14 @@ bench: $(VENV)/.bench
 		$(BIN)/python benchmarks/$$name.py || exit 1; \
 	done
 
+# On Linux, PyPI's torch is the CUDA build and brings the Triton that suits it.
+gpu: $(VENV)/.dev $(VENV)/.bench
+	@$(BIN)/python -c 'import sys, torch; torch.cuda.is_available() or sys.exit( \
+		f"torch {torch.__version__} in $(VENV) finds no GPU. Check nvidia-smi; " \
+		"for a CPU build of torch, start afresh with: make gpu VENV=.venv-gpu")'
+	$(BIN)/pytest tests/gpu
+	$(BIN)/python benchmarks/gpu.py
+
 $(BIN)/pip:
 	$(PYTHON) -m venv $(VENV)
 
@@ -30,6 +43,6 @@ $(VENV)/.package: pyproject.toml constraints.txt | $(BIN)/pip
 	$(INSTALL) .
 	touch $@
 
-$(VENV)/.dev $(VENV)/.bench: $(VENV)/.%: pyproject.toml constraints.txt | $(BIN)/pip
+$(VENV)/.dev $(VENV)/.bench $(VENV)/.triton: $(VENV)/.%: pyproject.toml constraints.txt | $(BIN)/pip
 	$(INSTALL) ".[$*]"
 	touch $@

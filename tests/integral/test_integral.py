@@ -3,39 +3,10 @@ import multiprocessing
 import numpy as np
 import pytest
 import torch
+from integral_cases import assert_equals_dense_sum, problem
 
 from kernop.errors import KernopError
 from kernop.integral import Graph, fused, kernel_integral, reference, reference_integral, threads
-
-
-def problem(size, channels, *, shared=False, kinds=0, dtype=torch.float64, targets=23, seed=0):
-    """Uneven degrees, isolated targets, a hub and repeated edges."""
-    rng = np.random.default_rng(seed)
-    degrees = rng.integers(0, 7, targets)
-    degrees[[0, -1]], degrees[2] = 0, 40
-    edges = degrees.sum()
-    rows = rng.integers(0, kinds, edges, dtype=np.int32) if kinds else None
-    graph = Graph(np.r_[0, degrees.cumsum()], rng.integers(0, 17, edges, dtype=np.int32), 17, rows)
-    shapes = (1 if shared else 3, kinds or edges, size), (3, 17, channels), (size, channels, 5)
-    return graph, [torch.tensor(rng.normal(size=s), dtype=dtype).requires_grad_() for s in shapes]
-
-
-def dense_sum(graph, basis, values, matrices):
-    basis = basis if graph.rows is None else basis[:, graph.rows]
-    kernels = torch.einsum("bek,kio->beio", basis.double(), matrices.double())
-    sent = (values.double()[:, graph.sources, :, None] * kernels).sum(2)
-    incidence = torch.tensor(graph.targets == np.arange(graph.target_count)[:, None])
-    return incidence.double() @ sent
-
-
-def assert_equals_dense_sum(integral, graph, tensors, tolerance):
-    results = []
-    for function in (integral, dense_sum):
-        out = function(graph, *tensors).double()
-        wanted = [tensor for tensor in tensors if tensor.requires_grad]
-        results.append([out, *torch.autograd.grad(out.sin().sum(), wanted)])
-    for found, expected in zip(*results, strict=True):
-        assert (found - expected).norm() <= tolerance * expected.norm()
 
 
 @pytest.mark.parametrize("integral", [kernel_integral, reference_integral])
@@ -54,11 +25,18 @@ def test_single_precision_is_within_rounding_of_a_dense_double_sum(size, learnt)
 
 @pytest.mark.parametrize("parts", [1, 2, 7])
 @pytest.mark.parametrize("length", [1, 10, 30, 1000])
-def test_chunks_and_threads_change_nothing(monkeypatch, parts, length):
-    monkeypatch.setattr(fused, "CHUNK_BYTES", 0)
-    monkeypatch.setattr(fused, "FEWEST_TARGETS", length)
+@pytest.mark.parametrize("options", [{}, {"shared": True}, {"kinds": 9}])
+def test_chunks_and_threads_change_nothing(monkeypatch, parts, length, options):
+    monkeypatch.setattr(fused.NumbaSums, "chunk_bytes", 0)
+    monkeypatch.setattr(fused.NumbaSums, "fewest", length)
     monkeypatch.setattr(threads, "_worth", lambda work: parts)
-    assert_equals_dense_sum(kernel_integral, *problem(8, 8), 1e-12)
+    assert_equals_dense_sum(kernel_integral, *problem(8, 8, **options), 1e-12)
+
+
+@pytest.mark.parametrize(("channels", "learnt"), [(16, False), (16, True), (3, False)])
+def test_without_matrices_it_is_a_sparse_matrix_product(channels, learnt):
+    graph, (basis, values, _) = problem(1, channels)
+    assert_equals_dense_sum(kernel_integral, graph, [basis.requires_grad_(learnt), values], 1e-12)
 
 
 def test_reference_in_chunks(monkeypatch):

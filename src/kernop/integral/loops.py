@@ -152,6 +152,8 @@ def _correlate(
     offsets, sources, _ = edges
     basis, channels, _, source_count = sizes
     start, first, last = items
+    copy, x = divmod(start, len(offsets) - 1)
+    first_edge = copy * len(sources) + offsets[x]
     for item in range(first, last):
         copy, x = divmod(item, len(offsets) - 1)
         for k in range(0, basis, DOT_WIDTH):
@@ -161,14 +163,15 @@ def _correlate(
                 tile = tiles.zeros(_DOT_SHAPE, v)
                 for c in range(0, channels, DOT_WIDTH):
                     tile = tiles.add_products(tile, dz, z_at + c, channels, v, v_at + c)
-                tiles.store_row_sums(tile, dh, (copy * len(sources) + np.int64(e)) * basis + k)
+                edge = copy * len(sources) + np.int64(e) - first_edge
+                tiles.store_row_sums(tile, dh, edge * basis + k)
 
 
 @njit(cache=True, parallel=True)
 def correlate(
     edges: Edges, sizes: Sizes, dh: np.ndarray, v: np.ndarray, dz: np.ndarray, bounds: np.ndarray
 ) -> None:
-    """Write dh[copy, edge, k] = Σ_c dz[x, k, c] v[y, c]."""
+    """Write dh[copy, edge, k] = Σ_c dz[x, k, c] v[y, c]; dh starts at the first item's edges."""
     if len(bounds) == 2:
         _correlate(edges, sizes, dh, v, dz, (bounds[0], bounds[0], bounds[1]))
         return

@@ -17,7 +17,6 @@ from scipy.sparse import csr_array
 from torch import Tensor
 
 from kernop.integral.graph import Graph
-from kernop.integral.operator import kernel_integral
 
 Shape = tuple[int, int, int]  # of a step's matrices: basis, channels in, channels out
 
@@ -139,26 +138,3 @@ def activation(x: Tensor) -> Tensor:
     """GELU, with a cubic smoothstep from −2 to 2 in place of the normal distribution function."""
     t = x.clamp(-2, 2)
     return x * (0.5 + t * (0.375 - t * t / 32))
-
-
-def run_reference(
-    program: Program, weights: list[Tensor], instance: Instance
-) -> Float[Tensor, "node channel"]:
-    *stacked, biases = weights
-    stacks = dict(zip(program.stacks, stacked, strict=True))
-    known = {v: torch.as_tensor(instance.inputs[n]).to(biases) for n, v in program.inputs.items()}
-    for step in program.steps:
-        x = activation(known[step.x]) if step.activated else known[step.x]
-        matrices, bias = torch.eye(step.x.width).to(x)[None], x.new_zeros(())
-        if step.matrices:
-            shape, index = step.matrices
-            matrices, bias = stacks[shape][index], biases[step.bias :][: step.out.width]
-        if step.stencil:
-            stencil = instance.stencils[step.stencil]
-            x = kernel_integral(
-                stencil.graph, x.new_tensor(stencil.basis)[None], x[None], matrices
-            )[0]
-        else:
-            x = x @ matrices[0]
-        known[step.out] = x + bias + (known[step.residual] if step.residual else 0)
-    return known[program.steps[-1].out]

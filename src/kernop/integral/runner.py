@@ -11,8 +11,9 @@ from torch.autograd.function import once_differentiable
 
 from kernop.integral.blocks import LANES
 from kernop.integral.interpreter import Batch, interpret, scratch_for
-from kernop.integral.program import Instance, Program, address, run_reference
+from kernop.integral.program import Instance, Program, address
 from kernop.integral.schedule import Schedule
+from kernop.integral.stepwise import run_reference
 from kernop.integral.threads import cores
 
 
@@ -43,7 +44,7 @@ class Runner:
         """The results of the instances, one after another."""
         tracked = any(torch.is_tensor(x) for each in instances for x in each.inputs.values())
         if tracked or not (weights[0].is_cpu and weights[0].dtype == torch.float32):
-            return torch.cat([run_reference(self.program, weights, each) for each in instances])
+            return run_reference(self.program, weights, instances)
         training = torch.is_grad_enabled() and any(weight.requires_grad for weight in weights)
         return _Run.apply(_Pass(self, instances, training), *weights)
 

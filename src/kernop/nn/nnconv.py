@@ -2,13 +2,13 @@
 
 from collections.abc import Callable
 
-import numpy as np
 import torch
 from jaxtyping import Float, Int
 from torch import Tensor
 
 from kernop.errors import KernopError
-from kernop.integral import Graph, kernel_integral
+from kernop.integral import kernel_integral
+from kernop.nn.edge_index import sorted_edges
 from kernop.nn.last_linear import LastLinear, last_linear
 
 Nodes = Tensor | tuple[Tensor, Tensor | None]
@@ -100,10 +100,8 @@ class _Messages:
                 f"each row of edge_attr, not {edge_index.dtype} in {tuple(edge_index.shape)}."
             )
         self.mean, self.shape = conv.aggr == "mean", (conv.in_channels_l, conv.out_channels)
-        order = torch.argsort(edge_index[1], stable=True)
-        self.edge_index = edge_index[:, order].long()
-        self.graph: Graph | None = None
-        kernel = last_linear(conv.nn, edge_attr[order])
+        self.edges = sorted_edges(edge_index)
+        kernel = last_linear(conv.nn, edge_attr.index_select(0, self.edges.order(edge_attr)))
         width = len(kernel.weight) if isinstance(kernel, LastLinear) else kernel.shape[1:].numel()
         if width != self.shape[0] * self.shape[1]:
             raise KernopError(
@@ -121,25 +119,12 @@ class _Messages:
             self.edge_matrices = kernel.reshape(-1, *self.shape)
 
     def __call__(self, x: Tensor, target_count: int) -> Tensor:
-        graph = self._graph(len(x), target_count)
+        graph = self.edges.graph(len(x), target_count)
         if self.edge_matrices is None:
             first, *rest = (kernel_integral(graph, h, x[None], a)[0] for h, a in self.terms)
             out = sum(rest, first)
         else:
-            sent = (x[self.edge_index[0], None] @ self.edge_matrices)[:, 0]
-            out = sent.new_zeros(target_count, self.shape[1]).index_add(0, self.edge_index[1], sent)
-        return out / out.new_tensor(np.maximum(graph.degrees, 1))[:, None] if self.mean else out
-
-    def _graph(self, source_count: int, target_count: int) -> Graph:
-        counts = source_count, target_count
-        if self.graph is None or (self.graph.source_count, self.graph.target_count) != counts:
-            sources, targets = self.edge_index.cpu().numpy()
-            for nodes, count in zip((sources, targets), counts, strict=True):
-                if len(nodes) and not 0 <= nodes.min() <= nodes.max() < count:
-                    raise KernopError(
-                        f"edge_index names nodes {nodes.min()} to {nodes.max()}, but there are "
-                        f"{count}. Nodes count from 0; give `size` for a bipartite graph."
-                    )
-            offsets = np.searchsorted(targets, np.arange(target_count + 1))
-            self.graph = Graph(offsets, sources.astype(np.int32), source_count)
-        return self.graph
+            edges = graph.on(x)
+            sent = (x.index_select(0, edges.sources)[:, None] @ self.edge_matrices)[:, 0]
+            out = sent.new_zeros(target_count, self.shape[1]).index_add(0, edges.targets, sent)
+        return out / graph.on(x).offsets.diff().clamp(min=1)[:, None] if self.mean else out

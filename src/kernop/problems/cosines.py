@@ -27,3 +27,13 @@ def on_nodes(modes: Modes, resolution: int) -> Float[np.ndarray, "*node"]:
     scale = np.r_[1, np.full(resolution - 2, np.sqrt(0.5)), np.sqrt(2)][: len(modes)]
     scales = functools.reduce(np.multiply.outer, [scale] * modes.ndim)
     return fft.dctn(modes * scales, type=1, s=(resolution,) * modes.ndim)
+
+
+def at_points(modes: Modes, points: Float[np.ndarray, "*point 2"]) -> Float[np.ndarray, "*point"]:
+    """A series in two dimensions, anywhere."""
+    # cos(πkx) is the Chebyshev polynomial k of cos(πx), and a recurrence is cheaper than cosines.
+    x, y = np.polynomial.chebyshev.chebvander(
+        np.cos(np.pi * points.reshape(-1, 2).T), len(modes) - 1
+    )
+    scale = np.r_[1, np.full(len(modes) - 1, np.sqrt(2))]
+    return np.vecdot(x @ (modes * np.outer(scale, scale)), y).reshape(points.shape[:-1])

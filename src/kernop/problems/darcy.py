@@ -10,9 +10,7 @@ from jaxtyping import Float
 from kernop.problems import cosines, runs
 from kernop.problems.diffusion import solve
 
-__all__ = ["arrays", "coefficient", "gaussian_field", "generate", "solve"]
-
-RESOLUTION = 85
+__all__ = ["coefficient", "gaussian_field", "generate", "recipe", "solve"]
 
 
 def gaussian_field(resolution: int, *, seed: int = 0, sample: int = 0) -> Float[np.ndarray, "n n"]:
@@ -30,13 +28,14 @@ def coefficient(resolution: int, *, seed: int = 0, sample: int = 0) -> Float[np.
     return np.where(gaussian_field(resolution, seed=seed, sample=sample) >= 0, 12.0, 3.0)
 
 
-def arrays(
-    resolution: int = RESOLUTION, *, seed: int = 0, index: int = 0, stride: int = 1
-) -> runs.Arrays:
+def recipe(resolution: int = 85, *, seed: int = 0, stride: int = 1) -> runs.Recipe:
     """Solve at `resolution`² and keep every `stride`-th node: the fields "a" and "u"."""
-    runs.check_nodes(resolution, stride)
-    a = coefficient(resolution, seed=seed, sample=index)
-    return runs.single({"a": a, "u": solve(a)}, stride)
+
+    def pair(index: int) -> runs.Arrays:
+        a = coefficient(resolution, seed=seed, sample=index)
+        return {"a": a[::stride, ::stride], "u": solve(a)[::stride, ::stride]}
+
+    return runs.Recipe(dict.fromkeys("au", runs.node_shape(resolution, stride, 2)), pair)
 
 
-generate = runs.generator(arrays)
+generate = runs.generator(recipe)

@@ -32,15 +32,20 @@ def solve(forcing: Nodal) -> Nodal:
     return u
 
 
-def random_pair(
-    dim: int, resolution: int, rng: np.random.Generator, stride: int, *, intervals: int
-) -> runs.Arrays:
+def random_forcing(
+    dim: int, resolution: int, seed: int, stride: int, intervals: int
+) -> runs.Recipe:
     """f in as many cosines as the grid holds, and u for that continuous f.
 
     u is solved on a refined grid, of at least `intervals` along each axis.
     """
-    runs.check_nodes(resolution, stride)
-    modes = SCALES[dim] * cosines.random_modes(resolution, dim, SHIFT, rng)
+    shape = runs.node_shape(resolution, stride, dim)
     refinement = max(2, math.ceil(intervals / (resolution - 1)))
-    f = cosines.on_nodes(modes, (resolution - 1) * refinement + 1)
-    return runs.single({"f": f, "u": solve(f)}, stride * refinement)
+    kept = (slice(None, None, stride * refinement),) * dim
+
+    def pair(index: int) -> runs.Arrays:
+        modes = cosines.random_modes(resolution, dim, SHIFT, runs.random_stream(seed, index))
+        f = cosines.on_nodes(SCALES[dim] * modes, (resolution - 1) * refinement + 1)
+        return {"f": f[kept], "u": solve(f)[kept]}
+
+    return runs.Recipe(dict.fromkeys("fu", shape), pair)

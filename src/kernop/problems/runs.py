@@ -1,18 +1,28 @@
 """What all generators share: the checks of their sizes, and solving many samples on all cores."""
 
 from collections import deque
-from collections.abc import Callable, Iterable, Iterator, Mapping
+from collections.abc import Callable, Iterable, Iterator
 from concurrent.futures import Future, ThreadPoolExecutor
-from typing import Any, TypeVar
+from functools import partial
+from typing import Any, NamedTuple, TypeVar
 
 import numba
 import numpy as np
 
 from kernop.errors import KernopError
+from kernop.geometry import Dataset, Sample
+from kernop.io.streaming import Shapes, stacked
 
 Arrays = dict[str, np.ndarray]
 Progress = Callable[[int], None]
 Result = TypeVar("Result")
+
+
+class Recipe(NamedTuple):
+    """A problem on a grid: the shapes of one sample's fields, and the function from i to those."""
+
+    shapes: Shapes
+    solve: Callable[[int], Arrays]
 
 
 def require_at_least(least: int, name: str, value: float) -> None:
@@ -26,8 +36,8 @@ def random_stream(seed: int, index: int) -> np.random.Generator:
     return np.random.default_rng([seed, index])
 
 
-def check_nodes(resolution: int, stride: int) -> None:
-    """Refuse a grid without inner nodes, or a stride that loses its far end."""
+def node_shape(resolution: int, stride: int, dim: int) -> tuple[int, ...]:
+    """The shape of every `stride`-th node of a grid with both ends."""
     require_at_least(3, "resolution", resolution)
     require_at_least(1, "stride", stride)
     if (resolution - 1) % stride:
@@ -35,14 +45,7 @@ def check_nodes(resolution: int, stride: int) -> None:
             f"A stride of {stride} misses the far end of {resolution} nodes. "
             f"Choose a divisor of {resolution - 1}."
         )
-
-
-def single(fields: Mapping[str, np.ndarray], stride: int = 1) -> Arrays:
-    """Every `stride`-th value along each axis, in float32."""
-    return {
-        name: values[(slice(None, None, stride),) * values.ndim].astype(np.float32)
-        for name, values in fields.items()
-    }
+    return ((resolution - 1) // stride + 1,) * dim
 
 
 def solved(
@@ -72,38 +75,41 @@ def solved(
         pool.shutdown(cancel_futures=True)
 
 
-def stacked(rows: Iterable[Mapping[str, np.ndarray]], count: int) -> Arrays:
-    """Gather `count` rows along a new first axis."""
-    arrays: Arrays = {}
-    for i, row in enumerate(rows):
-        for name, values in row.items():
-            if i == 0:
-                arrays[name] = np.empty((count, *values.shape), values.dtype)
-            arrays[name][i] = values
-    return arrays
-
-
-def generator(arrays: Callable[..., Arrays]) -> Callable[..., Arrays]:
-    """The function that stacks the first samples of `arrays`."""
+def generator(recipe: Callable[..., Recipe]) -> Callable[..., Arrays]:
+    """The `generate` of a problem on a grid."""
 
     def generate(
         samples: int,
-        resolution: int | None = None,
-        *,
+        *resolution: int,
         workers: int | None = None,
         progress: Progress | None = None,
         **options: Any,
     ) -> Arrays:
-        """Float32 arrays with the samples on axis 0. `options`, such as `seed`, go to `arrays`.
+        """Float32 arrays with the samples on axis 0. `resolution` and `options` go to `recipe`.
 
         Sample i depends on (seed, i) alone. `workers` defaults to all cores, and `progress` is
         called with the number of samples done.
         """
         require_at_least(1, "number of samples", samples)
-        size = () if resolution is None else (resolution,)
-        rows = solved(
-            lambda i: arrays(*size, index=i, **options), range(samples), workers, progress
-        )
-        return stacked(rows, samples)
+        shapes, solve = recipe(*resolution, **options)
+        return stacked(solved(solve, range(samples), workers, progress), samples, shapes)
+
+    return generate
+
+
+def mesh_generator(sample: Callable[..., Sample]) -> Callable[..., Dataset]:
+    """The `generate` of a problem on meshes."""
+
+    def generate(
+        samples: int,
+        *resolution: int,
+        workers: int | None = None,
+        progress: Progress | None = None,
+        **options: Any,
+    ) -> Dataset:
+        """The first `samples` samples. `resolution` and `options` go to `sample`."""
+        require_at_least(1, "number of samples", samples)
+        solve = partial(sample, *resolution, **options)
+        return Dataset(list(solved(lambda i: solve(index=i), range(samples), workers, progress)))
 
     return generate

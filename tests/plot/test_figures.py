@@ -13,6 +13,8 @@ DOMAINS = {
     "cloud": Domain(np.random.default_rng(0).random((20, 2))),
     "box": Domain.from_grid(Grid((3, 4, 5), (0, 0, 0), (1, 1, 1))),
     "surface": Domain(CORNERS, [[0, 1, 2], [0, 1, 3]]),
+    "curve": Domain(CORNERS[:3, :2], [[0, 1], [1, 2]]),
+    "wire": Domain(CORNERS, [[0, 1], [1, 2], [2, 3]]),
     "solid": Domain(CORNERS, [[0, 1, 2, 3]]),
 }
 

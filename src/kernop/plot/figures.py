@@ -20,7 +20,7 @@ def sample_figure(sample: Sample, fields: Iterable[str] | None = None) -> Figure
     panels = _field_panels(sample, names)
     if not panels:
         panels = [Panel("weights", sample.domain, sample.domain.weights)]
-    return _figure(_rows(panels), _heading(sample, names))
+    return arrange(in_rows(panels), _heading(sample, names))
 
 
 def comparison_figure(
@@ -29,7 +29,10 @@ def comparison_figure(
     """The inputs, and for each output the truth (if `sample` has it), prediction and error."""
     rows = []
     for name, values in prediction.items():
-        predicted = _components(name, sample.targets, values)
+        on_cells = name in sample and sample.fields[name].place == "cells"
+        on_cells |= len(values) != len(sample.targets)
+        domain = sample.domain if on_cells else sample.targets
+        predicted = components(name, domain, values, on_cells)
         if name not in sample:
             rows += [[replace(panel, title=f"{panel.title}: prediction")] for panel in predicted]
             continue
@@ -38,17 +41,18 @@ def comparison_figure(
                 f'{sample.name}: field "{name}" has shape {sample[name].shape}, but its prediction '
                 f"has {values.shape}. Give the data the fields that the model was trained on."
             )
-        true = _components(name, sample.targets, sample[name].reshape(values.shape))
-        rows += [_comparison(*pair) for pair in zip(true, predicted, strict=True)]
+        true = components(name, domain, sample[name].reshape(values.shape), on_cells)
+        rows += [comparison(*pair) for pair in zip(true, predicted, strict=True)]
     given = _field_panels(sample, inputs)
     if len(given) + sum(map(len, rows)) <= COLUMNS:
         rows = [given + [panel for row in rows for panel in row]]
     else:
-        rows = _rows(given) + rows
-    return _figure(rows, _heading(sample, inputs))
+        rows = in_rows(given) + rows
+    return arrange(rows, _heading(sample, inputs))
 
 
-def _comparison(true: Panel, predicted: Panel) -> list[Panel]:
+def comparison(true: Panel, predicted: Panel) -> list[Panel]:
+    """The two on one scale, and their difference."""
     both = np.concatenate([true.values, predicted.values])
     limits = (both.min(), both.max())
     error = predicted.values - true.values
@@ -56,7 +60,13 @@ def _comparison(true: Panel, predicted: Panel) -> list[Panel]:
     return [
         replace(true, title=f"{true.title}: truth", limits=limits),
         replace(predicted, title=f"{true.title}: prediction", limits=limits),
-        Panel(f"{true.title}: error", true.domain, error, limits=(-worst, worst), colours="RdBu_r"),
+        replace(
+            true,
+            title=f"{true.title}: error",
+            values=error,
+            limits=(-worst, worst),
+            colours="RdBu_r",
+        ),
     ]
 
 
@@ -66,11 +76,11 @@ def _field_panels(sample: Sample, names: Iterable[str]) -> list[Panel]:
         values, place = sample[name], sample.fields[name].place
         if place != "sample":
             domain = sample.targets if place == "output_points" else sample.domain
-            panels += _components(name, domain, values, on_cells=place == "cells")
+            panels += components(name, domain, values, on_cells=place == "cells")
     return panels
 
 
-def _components(
+def components(
     name: str, domain: Domain, values: np.ndarray, on_cells: bool = False
 ) -> list[Panel]:
     """Of many components, a few evenly spaced ones."""
@@ -93,11 +103,12 @@ def _heading(sample: Sample, names: Iterable[str]) -> str:
     return "\n".join(filter(None, [sample.name, ", ".join(parameters)]))
 
 
-def _rows(panels: list[Panel]) -> list[list[Panel]]:
+def in_rows(panels: list[Panel]) -> list[list[Panel]]:
     return [panels[i : i + COLUMNS] for i in range(0, len(panels), COLUMNS)]
 
 
-def _figure(rows: list[list[Panel]], heading: str) -> Figure:
+def arrange(rows: list[list[Panel]], heading: str = "") -> Figure:
+    """Draw rows of panels under a heading."""
     columns = max(map(len, rows))
     figure = Figure(figsize=(max(3.8 * columns, 6), 3.1 * len(rows) + 0.4), layout="constrained")
     places = figure.add_gridspec(len(rows), columns)

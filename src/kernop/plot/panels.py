@@ -6,15 +6,19 @@ from typing import Any
 import numpy as np
 from jaxtyping import Float
 from matplotlib.cm import ScalarMappable
+from matplotlib.collections import LineCollection
 from matplotlib.colors import Normalize
 from matplotlib.figure import Figure
 from matplotlib.gridspec import SubplotSpec
-from mpl_toolkits.mplot3d.art3d import Poly3DCollection
+from mpl_toolkits.mplot3d.art3d import Line3DCollection, Poly3DCollection
 
 from kernop.geometry import Domain
+from kernop.geometry.simplices import cell_corners
+from kernop.plot import slices
+from kernop.plot.windows import Box, close_up, within
 
 MOST_MARKERS = 50_000
-MOST_SLICE_TICKS = 64
+CURVE_WIDTH = 3
 
 
 @dataclass(frozen=True)
@@ -31,6 +35,14 @@ class Panel:
     @property
     def points(self) -> Float[np.ndarray, "point dim"]:
         return (self.domain.cell_centres() if self.on_cells else self.domain).points
+
+    def simplices(self) -> Float[np.ndarray, "simplex corner dim+1"]:
+        """The coordinates of each corner, followed by the value there."""
+        domain, cells = self.domain, self.domain.cells
+        assert cells is not None
+        values = self.values[:, None] if self.on_cells else self.values[cells]
+        corners = cell_corners(domain.points, cells, domain.period)
+        return np.dstack([corners, np.broadcast_to(values, cells.shape)])
 
 
 def draw(figure: Figure, place: SubplotSpec, panel: Panel) -> None:
@@ -49,66 +61,84 @@ def draw(figure: Figure, place: SubplotSpec, panel: Panel) -> None:
     # The colour bar widens the scale of a constant field, so it comes before the colours.
     bar = figure.colorbar(scale, ax=axes, shrink=0.8, pad=0.12 if dim == 3 else 0.03)
     bar.ax.tick_params(labelsize=8)
-    (_plane if dim == 2 else _space)(axes, panel, scale)
-
-
-def _plane(axes: Any, panel: Panel, scale: ScalarMappable) -> None:
-    grid, cells = panel.domain.grid, panel.domain.cells
-    style: dict[str, Any] = {"norm": scale.norm, "cmap": scale.cmap, "rasterized": True}
-    if grid is not None:
-        x, y = grid.axes
-        axes.pcolormesh(x, y, panel.values.reshape(grid.shape).T, shading="nearest", **style)
-    elif cells is not None and cells.shape[1] == 3:
-        x, y = panel.domain.points.T
-        if panel.on_cells:
-            axes.tripcolor(x, y, cells, facecolors=panel.values, **style)
-        else:
-            axes.tripcolor(x, y, cells, panel.values, shading="gouraud", **style)
-        axes.margins(0)
+    bar.ax.yaxis.get_offset_text().set(fontsize=8, horizontalalignment="left")
+    window = close_up(panel.domain)
+    if dim == 3:
+        _space(axes, panel, scale, panel.domain.bounds if window is None else window)
+    elif window is None:
+        _plane(axes, panel, scale, panel.domain.bounds)
     else:
-        _scatter(axes, panel, scale)
-    sides = np.ptp(panel.domain.bounds, axis=0)
+        _plane(axes, panel, scale, window)
+        axes.set(xlim=window[:, 0], ylim=window[:, 1])
+        whole = axes.inset_axes((0.75, 0.01, 0.24, 0.24), xticks=[], yticks=[], anchor="SE")
+        _plane(whole, panel, scale, panel.domain.bounds, marker_area=1000)
+        whole.plot(window[[0, 1, 1, 0, 0], 0], window[[0, 0, 1, 1, 0], 1], "k", linewidth=0.6)
+
+
+def _plane(
+    axes: Any, panel: Panel, scale: ScalarMappable, box: Box, marker_area: float = 20_000
+) -> None:
+    domain = panel.domain
+    style: dict[str, Any] = {"norm": scale.norm, "cmap": scale.cmap, "rasterized": True}
+    if domain.grid is not None:
+        values = panel.values.reshape(domain.grid.shape).T
+        axes.pcolormesh(*domain.grid.axes, values, shading="nearest", **style)
+    elif domain.cells is None:
+        _scatter(axes, panel, scale, np.flatnonzero(within(box, domain.points)), marker_area)
+    elif domain.dim == 1:
+        axes.add_collection(_curve(LineCollection, panel, scale))
+        axes.autoscale_view()
+    else:
+        x, y, values = panel.simplices().reshape(-1, 3).T
+        triangles = np.arange(len(x)).reshape(-1, 3)
+        axes.tripcolor(x, y, triangles, values, shading="gouraud", **style)
+        axes.margins(0)
+    sides = np.ptp(box, axis=0)
     axes.set_aspect("equal" if sides.max() < 10 * sides.min() else "auto")
 
 
-def _space(axes: Any, panel: Panel, scale: ScalarMappable) -> None:
+def _space(axes: Any, panel: Panel, scale: ScalarMappable, box: Box) -> None:
     domain = panel.domain
     if domain.grid is not None:
-        faces, values = _middle_slices(domain, domain.grid.shape, panel.values)
-        axes.view_init(elev=25, azim=-50)
-    elif domain.cells is not None and domain.cells.shape[1] == 3:
-        faces = domain.points[domain.cells]
-        values = panel.values if panel.on_cells else panel.values[domain.cells].mean(axis=1)
+        _fill(axes, slices.of_grid(domain.points, panel.values, domain.grid.shape), scale)
+    elif domain.cells is None:
+        shown = np.flatnonzero(within(box, domain.points))
+        if len(shown) > slices.FEWEST_POINTS and domain.dim == 3:
+            shown = shown[slices.of_points(domain.points[shown], box)]
+        _scatter(axes, panel, scale, shown, 20_000, depthshade=False)
+    elif domain.dim == 1:
+        axes.add_collection3d(_curve(Line3DCollection, panel, scale))
     else:
-        faces = None
-        _scatter(axes, panel, scale, depthshade=False)
-    if faces is not None:
-        colours = scale.to_rgba(values)
-        surface = Poly3DCollection(faces, facecolors=colours, antialiased=False, rasterized=True)
-        axes.add_collection3d(surface)
-    axes.locator_params(nbins=3)
-    sides = np.ptp(domain.bounds, axis=0)
-    axes.set_box_aspect(np.maximum(sides, 0.1 * sides.max() or 1), zoom=0.9)
+        faces = panel.simplices()
+        faces = slices.refined(slices.of_tetrahedra(faces, box) if domain.dim == 3 else faces, box)
+        _fill(axes, faces, scale)
+    axes.view_init(elev=25, azim=-50)
+    sides = np.ptp(box, axis=0)
+    sides = np.maximum(sides, 0.1 * sides.max() or 1)
+    xlim, ylim, zlim = (box.mean(axis=0) + np.outer([-0.52, 0.52], sides)).T
+    axes.set(xlim=xlim, ylim=ylim, zlim=zlim)
+    axes.set_box_aspect(sides, zoom=0.9)
+    for axis, side in zip("xyz", sides, strict=True):
+        axes.locator_params(axis, nbins=int(np.ceil(3 * side / sides.max())), min_n_ticks=1)
 
 
-def _middle_slices(
-    domain: Domain, shape: tuple[int, ...], values: Float[np.ndarray, " point"]
-) -> tuple[Float[np.ndarray, "face 4 3"], Float[np.ndarray, " face"]]:
-    """The quadrilaterals of the three planes through a grid's middle, and their mean values."""
-    numbers = np.arange(len(domain)).reshape(shape)
-    ticks = [np.linspace(0, n - 1, min(n, MOST_SLICE_TICKS)).round().astype(int) for n in shape]
-    numbers = numbers[np.ix_(*ticks)]
-    quads = []
-    for axis in range(3):
-        plane = numbers.take(numbers.shape[axis] // 2, axis)
-        corners = [plane[:-1, :-1], plane[1:, :-1], plane[1:, 1:], plane[:-1, 1:]]
-        quads.append(np.stack(corners, axis=-1).reshape(-1, 4))
-    faces = np.concatenate(quads)
-    return domain.points[faces], values[faces].mean(axis=1)
+def _fill(axes: Any, faces: slices.Faces, scale: ScalarMappable) -> None:
+    colours = scale.to_rgba(faces[..., 3].mean(axis=1))
+    axes.add_collection3d(
+        Poly3DCollection(faces[..., :3], facecolors=colours, antialiased=False, rasterized=True)
+    )
 
 
-def _scatter(axes: Any, panel: Panel, scale: ScalarMappable, **style: Any) -> None:
-    shown = np.random.default_rng(0).permutation(len(panel.values))[:MOST_MARKERS]
-    size = np.clip(20_000 / len(shown), 1, 30)
+def _curve(collection: type, panel: Panel, scale: ScalarMappable) -> Any:
+    segments = panel.simplices()
+    colours = scale.to_rgba(segments[..., -1].mean(axis=1))
+    return collection(segments[..., :-1], colors=colours, linewidths=CURVE_WIDTH, capstyle="round")
+
+
+def _scatter(
+    axes: Any, panel: Panel, scale: ScalarMappable, shown: np.ndarray, area: float, **style: Any
+) -> None:
+    shown = np.random.default_rng(0).permutation(shown)[:MOST_MARKERS]
+    size = np.clip(area / len(shown), 1, 30)
     colours = scale.to_rgba(panel.values[shown])
     axes.scatter(*panel.points[shown].T, c=colours, s=size, linewidths=0, rasterized=True, **style)

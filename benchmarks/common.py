@@ -15,12 +15,14 @@ def best_time(function, repeats=5, seconds=4.0):
     while len(times) < repeats and sum(times) < seconds:
         start = time.perf_counter()
         function()
+        if torch.cuda.is_initialized():
+            torch.cuda.synchronize()
         times.append(time.perf_counter() - start)
     return min(times)
 
 
-def matmul_gflops(size=2048):
-    left, right, out = torch.randn(3, size, size)
+def matmul_gflops(size=2048, device="cpu"):
+    left, right, out = torch.randn(3, size, size, device=device)
     return 2 * size**3 / best_time(lambda: torch.mm(left, right, out=out)) / 1e9
 
 

@@ -80,8 +80,12 @@ def train_step(conv, bind, x):
     return out.detach(), *gradients
 
 
-def peak_bytes(function):
+def peak_bytes(function, device="cpu"):
     """The most that torch holds at once, from its allocator's events; and the result."""
+    if device == "cuda":
+        torch.cuda.reset_peak_memory_stats()
+        before, result = torch.cuda.memory_allocated(), function()
+        return torch.cuda.max_memory_allocated() - before, result
     with profile(activities=[ProfilerActivity.CPU], profile_memory=True) as trace:
         result = function()
     events = [e for e in trace.profiler.kineto_results.events() if e.name() == "[memory]"]
@@ -89,31 +93,47 @@ def peak_bytes(function):
     return max(itertools.accumulate(event.nbytes() for event in events)), result
 
 
-def measure(name, case):
+def layer_widths(case):
+    return 2 * (case.clouds[0].shape[1] + 1), *case.hidden, case.channels**2
+
+
+def training_steps(case, device="cpu"):
+    """One training step by each rival, and the numbers of edges and nodes."""
     torch.manual_seed(0)
     index, attributes, count = edges(case)
-    n, widths = case.channels, (attributes.shape[1], *case.hidden, case.channels**2)
-    layers = [(torch.nn.Linear(*pair), torch.nn.ReLU()) for pair in itertools.pairwise(widths)]
+    index, attributes, n = index.to(device), attributes.to(device), case.channels
+    pairs = itertools.pairwise(layer_widths(case))
+    layers = [(torch.nn.Linear(*pair), torch.nn.ReLU()) for pair in pairs]
     network = torch.nn.Sequential(*itertools.chain(*layers))[:-1]
-    theirs = torch_geometric.nn.NNConv(n, n, network, aggr="mean")
-    ours = kernop.nn.NNConv(n, n, copy.deepcopy(network), aggr="mean")
+    theirs = torch_geometric.nn.NNConv(n, n, network, aggr="mean").to(device)
+    ours = kernop.nn.NNConv(n, n, copy.deepcopy(network), aggr="mean").to(device)
     ours.load_state_dict(theirs.state_dict())
-    x = torch.randn(count, n, requires_grad=True)
+    x = torch.randn(count, n, device=device, requires_grad=True)
     runs = {
         "pyg": lambda: train_step(theirs, lambda: lambda v: theirs(v, index, attributes), x),
         "once": lambda: train_step(theirs, lambda: matrices_once(theirs, index, attributes), x),
         "ours": lambda: train_step(ours, lambda: ours.bind(index, attributes), x),
         "unbound": lambda: train_step(ours, lambda: lambda v: ours(v, index, attributes), x),
     }
-    memory, results = zip(*(peak_bytes(runs[key]) for key in ("pyg", "ours")), strict=True)
-    difference = max((a - b).norm() / a.norm() for a, b in zip(*results, strict=True))
+    return runs, len(attributes), count
+
+
+def largest_difference(name, theirs, ours):
+    difference = max((a - b).norm() / a.norm() for a, b in zip(theirs, ours, strict=True))
     assert difference < 1e-3, f"{name}: outputs or gradients differ by {difference}"
+    return difference
+
+
+def measure(name, case):
+    (runs, edge_count, count), n, widths = training_steps(case), case.channels, layer_widths(case)
+    memory, results = zip(*(peak_bytes(runs[key]) for key in ("pyg", "ours")), strict=True)
+    difference = largest_difference(name, *results)
     seconds = {key: best_time(run) for key, run in runs.items()}
     # Multiply-adds of the forward pass; the backward pass needs twice as many.
-    work = ITERATIONS * ((case.hidden[-1] + 1) * n * (len(attributes) + count * n) + count * n * n)
-    work += len(attributes) * sum(a * b for a, b in itertools.pairwise(widths[:-1]))
+    work = ITERATIONS * ((case.hidden[-1] + 1) * n * (edge_count + count * n) + count * n * n)
+    work += edge_count * sum(a * b for a, b in itertools.pairwise(widths[:-1]))
     print_row(
-        f"{name}: n={n}, {'-'.join(map(str, widths))}, {len(attributes) / count:.0f} neighbours",
+        f"{name}: n={n}, {'-'.join(map(str, widths))}, {edge_count / count:.0f} neighbours",
         case.goal,
         f"{seconds['ours'] * 1e3:.0f} ms",
         f"{seconds['pyg'] / seconds['ours']:.0f}×",

@@ -11,7 +11,6 @@ from kernop.integral.chunked import Sums, chunked_integral
 from kernop.integral.graph import DeviceGraph, Graph
 
 WIDEST_NARROW = 8  # basis functions; `dot` pads them to 16
-_NARROW_TILE = 2048  # sums in a program: 16 for each of its threads
 
 
 def triton_integral(
@@ -40,7 +39,8 @@ class TritonSums(Sums):
             self._launch(gpu_loops.gather_wide, programs, *arrays, chunk.start, *counts, **tiles)
         else:
             k, c = _power_of_two(size), min(64, _power_of_two(channels))
-            items = min(128, _NARROW_TILE // (k * c))
+            # A thread follows one item and holds up to 16 sums; more would spill its registers.
+            items = min(128, 512 // c, 2048 // (k * c))
             programs = -(-len(z) // items) * -(-channels // c)
             arguments = *arrays, chunk.start, len(z), *counts
             self._launch(

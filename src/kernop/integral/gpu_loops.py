@@ -72,7 +72,9 @@ def gather_narrow(
 ):  # fmt: skip
     """C channels of several items' sums, as outer products, for a basis too narrow for `dot`."""
     index, c = _split(tl.program_id(0), CHANNELS, C)
-    item, k = index.to(tl.int64) * ITEMS + tl.arange(0, ITEMS), tl.arange(0, K)
+    # Three axes throughout, so that all loads have one layout and threads exchange nothing.
+    item = index.to(tl.int64) * ITEMS + tl.arange(0, ITEMS)[:, None, None]
+    k, c = tl.arange(0, K)[None, :, None], c[None, None, :]
     copy, x = (start + item) // targets, (start + item) % targets
     low, high = tl.load(offsets + x, item < count, 0), tl.load(offsets + x + 1, item < count, 0)
     total = tl.zeros((ITEMS, K, C), z.dtype.element_ty)
@@ -81,14 +83,12 @@ def gather_narrow(
         for slot in tl.static_range(EDGES):
             edge = low + block + slot
             real = edge < high
+            row = copy * copy_rows + _row(rows, edge, real)
             source = copy * source_count + tl.load(sources + edge, real, 0)
-            left = _tile(h, copy * copy_rows + _row(rows, edge, real), real, k, SIZE)
-            total += left[:, :, None] * _tile(v, source, real, c, CHANNELS)[:, None, :]
-    at = (item[:, None, None] * SIZE + k[None, :, None]) * CHANNELS + c[None, None, :]
-    inside = (
-        (item < count)[:, None, None] & (k < SIZE)[None, :, None] & (c < CHANNELS)[None, None, :]
-    )
-    tl.store(z + at, total, inside)
+            left = tl.load(h + row * SIZE + k, real & (k < SIZE), 0)
+            total += left * tl.load(v + source * CHANNELS + c, real & (c < CHANNELS), 0)
+    inside = (item < count) & (k < SIZE) & (c < CHANNELS)
+    tl.store(z + (item * SIZE + k) * CHANNELS + c, total, inside)
 
 
 @_kernel

@@ -60,7 +60,7 @@ class NNConv(torch.nn.Module):
     def bind(
         self, edge_index: Int[Tensor, "2 edge"], edge_attr: Tensor, size: Size = None
     ) -> Callable[[Nodes], Tensor]:
-        """The layer as a function of `x` alone, which sorts the edges and runs `nn` only once.
+        """The layer as a function of `x` alone, which runs `nn` only once.
 
         Bind again after the weights change.
         """

@@ -98,9 +98,8 @@ if __name__ == "__main__":
     arguments = parser.parse_args()
     device = "cpu" if arguments.toy else "cuda"
     machine = "CPU, where both paths are Numba" if arguments.toy else torch.cuda.get_device_name()
-    print(
-        f"{machine}. Matrix product: {matmul_gflops(256 if arguments.toy else 8192, device):.0f} GFLOP/s\n"
-    )
+    rate = matmul_gflops(256 if arguments.toy else 8192, device)
+    print(f"{machine}. Matrix product: {rate:.0f} GFLOP/s\n")
     print_head(
         "Case", "Edges", "PyG's memory", "Path", "kernop", "Against PyG (goal 10×)",
         "Without `bind`", "Memory", "Difference",

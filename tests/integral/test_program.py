@@ -43,3 +43,11 @@ def test_a_batch_in_plain_torch_gives_what_each_instance_gives_alone(sharing):
         (slope,) = torch.autograd.grad(out.sin().sum(), tracked, create_graph=True)
         results.append([out, slope, *torch.autograd.grad(slope.square().sum(), weights)])
     assert_close(*results, 1e-6)
+
+
+def test_stencils_without_a_reverse_have_gradients_too():
+    torch.manual_seed(0)
+    runner, batch = Runner(program_with_every_kind_of_step(4)), mixed_batch("graphs")
+    weights = [weight.requires_grad_() for weight in runner.program.first_weights()]
+    outs = (runner(each, batch) for each in (weights, [weight.double() for weight in weights]))
+    assert_close(*(torch.autograd.grad(out.square().sum(), weights) for out in outs), 1e-5)

@@ -43,9 +43,11 @@ class Runner:
     ) -> Float[Tensor, "node channel"]:
         """The results of the instances, one after another."""
         tracked = any(torch.is_tensor(x) for each in instances for x in each.inputs.values())
-        if tracked or not (weights[0].is_cpu and weights[0].dtype == torch.float32):
-            return run_reference(self.program, weights, instances)
         training = torch.is_grad_enabled() and any(weight.requires_grad for weight in weights)
+        # The compiled gradient runs on reversed stencils, which are not made for prediction.
+        one_way = training and not all(s.reverse for i in instances for s in i.stencils.values())
+        if tracked or one_way or not (weights[0].is_cpu and weights[0].dtype == torch.float32):
+            return run_reference(self.program, weights, instances)
         return _Run.apply(_Pass(self, instances, training), *weights)
 
 

@@ -3,7 +3,7 @@ VENV ?= .venv
 BIN := $(VENV)/bin
 INSTALL := $(BIN)/pip install --quiet --constraint constraints.txt --editable
 
-.PHONY: demo test test-triton lint bench gpu
+.PHONY: demo test test-triton lint bench gpu reproduce reproduce-quick
 
 demo: $(VENV)/.package
 	$(BIN)/kernop demo
@@ -27,6 +27,15 @@ bench: $(VENV)/.bench
 	for name in nnconv accuracy scaling prediction curves geometries; do \
 		$(BIN)/python benchmarks/$$name.py || exit 1; \
 	done
+
+# Two experiments at a time, on one thread each; the longest first.
+EXPERIMENTS := resolution darcy85 nystrom poisson2d cheap_labels poisson1d kernels1d
+reproduce reproduce-quick: $(VENV)/.package
+	OMP_NUM_THREADS=1 $(MAKE) --jobs 2 --keep-going --output-sync $(EXPERIMENTS:%=experiment-%) \
+		FLAGS=$(if $(findstring quick,$@),--quick)
+
+experiment-%:
+	$(BIN)/python experiments/$*.py $(FLAGS)
 
 # On Linux, PyPI's torch is the CUDA build and brings the Triton that suits it.
 gpu: $(VENV)/.dev $(VENV)/.bench

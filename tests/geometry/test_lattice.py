@@ -25,7 +25,9 @@ def chosen(domain, nodes=4000, symmetry=None):
 
 
 def averaged(hierarchy, values, index=0):
-    return hierarchy.into(index, values[:, None].astype(np.float32))[:, 0]
+    for matrix in hierarchy.into[index]:
+        values = matrix @ values
+    return values
 
 
 def wave(points):

@@ -1,11 +1,14 @@
 from pathlib import Path
+from typing import Any, Literal
 
 from kernop import learn
-from kernop.cli.flags import Data, Names, Output, ReadFlags, Stride, read_options
+from kernop.cli.flags import Data, Names, Output, ReadFlags, Stride, comma_list, read_options
 from kernop.cli.text import say
 from kernop.errors import KernopError
 from kernop.io.paths import expand
 from kernop.io.reading import read_files
+
+Numbers: Any = comma_list(float)
 
 
 def plot(
@@ -16,6 +19,8 @@ def plot(
     model: Path | None = None,
     sample: int = 0,
     fields: Names = None,
+    show: Literal["prediction", "kernel", "response"] = "prediction",
+    source: Numbers = None,
     reading: ReadFlags = None,
     stride: Stride = 1,
 ) -> None:
@@ -27,10 +32,15 @@ def plot(
             drawn.
         sample: The sample to draw, counted from 0.
         fields: Draw only these fields.
+        show: With a model: its prediction, the kernel of a green model, or any model's response
+            to a change of its input at one point.
+        source: That point, as in 0.3,0.5. By default four, spread over the domain.
     """
     from kernop.plot import check_figure_output, comparison_figure, sample_figure, save_figure
 
     check_figure_output(output, [*expand(data), *filter(None, [model])])
+    if show != "prediction" and model is None:
+        raise KernopError(f"--show {show} draws what a model has learnt. Give it with --model.")
     surrogate = learn.load(model) if model else None
     names = None if surrogate else fields
     samples = read_files(data, read_options(reading), names, stride=stride, like=surrogate).samples
@@ -38,6 +48,11 @@ def plot(
         raise KernopError(f"There is no sample {sample}. Give --sample 0 to {len(samples) - 1}.")
     if surrogate is None:
         figure = sample_figure(samples[sample])
+    elif show != "prediction":
+        from kernop.plot.kernels import kernel_figure, response_figure
+
+        draw = kernel_figure if show == "kernel" else response_figure
+        figure = draw(surrogate, samples[sample], [source] if source else None)
     else:
         known = (*surrogate.inputs, *surrogate.outputs)
         shown = fields or known

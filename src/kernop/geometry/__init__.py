@@ -3,7 +3,7 @@
 from kernop.geometry.dataset import Dataset
 from kernop.geometry.domain import Domain
 from kernop.geometry.grid import Grid
-from kernop.geometry.nodes import Nodes, nystrom_nodes
+from kernop.geometry.nodes import Nodes, nystrom_nodes, variation
 from kernop.geometry.periodic import displacements
 from kernop.geometry.sample import Field, Sample
 from kernop.geometry.search import Neighbours, radius_search
@@ -26,4 +26,5 @@ __all__ = [
     "radius_search",
     "tangent_projectors",
     "triangulate",
+    "variation",
 ]

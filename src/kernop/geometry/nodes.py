@@ -40,11 +40,13 @@ def nystrom_nodes(
     *,
     method: Literal["stratified", "random"] = "stratified",
     rng: np.random.Generator | None = None,
+    importance: Float[np.ndarray, " point"] | None = None,
 ) -> Nodes:
     """About `count` nodes: a new draw with `rng`, a fixed choice without.
 
     "stratified" takes one point from each of a set of compact strata of about equal measure.
-    "random" takes every point with the same chance, as in Li et al. 2020.
+    "random" takes every point with the same chance, as in Li et al. 2020. With a positive
+    `importance`, nodes are that much denser and their weights that much smaller.
     """
     if method not in ("stratified", "random"):
         raise KernopError(f'"{method}" is no way to choose nodes. Use stratified or random.')
@@ -54,11 +56,32 @@ def nystrom_nodes(
         return Nodes(np.arange(len(domain)), domain.weights.copy())
     if method == "random":
         return _random_nodes(domain, count, rng)
+    return (
+        strata_of(domain, count) if importance is None else Strata(domain, count, importance)
+    ).nodes(rng)
+
+
+def variation(
+    domain: Domain, values: Float[np.ndarray, "point field"], count: int
+) -> Float[np.ndarray, " point"]:
+    """An importance for `count` nodes: 1, plus the fields' local spread in units of its mean.
+
+    Nodes in proportion to the spread give the least variance (Neyman's allocation). The 1 keeps
+    some where the fields are constant, since the kernel varies there too.
+    """
+    strata = strata_of(domain, min(4 * count, max(1, len(domain) // 4)))
+    squares = strata.means @ values**2 - (strata.means @ values) ** 2
+    spreads, importance = np.sqrt(squares.sum(axis=1).clip(0)), np.ones(len(domain))
+    typical = spreads @ strata.measures / domain.measure
+    importance[strata.order] += spreads.repeat(strata.sizes) / max(typical, 1e-3)
+    return importance
+
+
+def strata_of(domain: Domain, count: int) -> "Strata":
     known = _STRATA.setdefault(domain, {})
     if count not in known:
-        known[count] = _Strata(domain, count)
-    strata = known[count]
-    return Nodes(strata.centres.copy() if rng is None else strata.draw(rng), strata.measures.copy())
+        known[count] = Strata(domain, count)
+    return known[count]
 
 
 def _random_nodes(domain: Domain, count: int, rng: np.random.Generator | None) -> Nodes:
@@ -70,26 +93,40 @@ def _random_nodes(domain: Domain, count: int, rng: np.random.Generator | None) -
     return Nodes(indices, weights * (domain.measure / weights.sum()))
 
 
-class _Strata:
-    """The points that carry weight, sorted by stratum."""
+class Strata:
+    """The points that carry weight, sorted into strata of about equal weight × importance."""
 
-    def __init__(self, domain: Domain, count: int) -> None:
-        if domain.grid is not None:
+    def __init__(self, domain: Domain, count: int, importance: np.ndarray | None = None) -> None:
+        self.importance = importance
+        self.weights = domain.weights if importance is None else domain.weights * importance
+        if domain.grid is not None and importance is None:
             labels = grid_strata(domain.grid, count)
             self.order = np.argsort(labels, kind="stable")
             self.starts = np.flatnonzero(np.diff(labels[self.order], prepend=-1))
         else:
             live = np.flatnonzero(domain.weights)
             points = domain.points[live] - domain.bounds[0]
-            order, self.starts = bisected_strata(
-                points, domain.weights[live], min(count, len(live))
-            )
+            order, self.starts = bisected_strata(points, self.weights[live], min(count, len(live)))
             self.order = live[order]
-        self.points, self.weights = domain.points, domain.weights
-        self.middle = domain.bounds.mean(axis=0)
+        self.points, self.middle = domain.points, domain.bounds.mean(axis=0)
         self.sizes = np.diff(self.starts, append=len(self.order))
         self.measures = np.add.reduceat(self.weights[self.order], self.starts)
         self.cumulative = self.weights[self.order].cumsum()
+
+    def nodes(self, rng: np.random.Generator | None) -> Nodes:
+        indices = self.centres.copy() if rng is None else self.draw(rng)
+        if self.importance is None:
+            return Nodes(indices, self.measures.copy())
+        if rng is None:  # each stratum's own measure
+            return Nodes(indices, self.measures * (self.means @ (1 / self.importance)))
+        return Nodes(indices, self.measures / self.importance[indices])
+
+    @cached_property
+    def means(self) -> csr_array:
+        """From values at the points to their mean over each stratum."""
+        shares = self.weights[self.order] / self.measures.repeat(self.sizes)
+        data = shares, self.order, np.r_[self.starts, len(self.order)]
+        return csr_array(data, shape=(len(self.starts), len(self.points)))
 
     def draw(self, rng: np.random.Generator) -> Int[np.ndarray, " stratum"]:
         """A point of each stratum, with a chance in proportion to its weight: an unbiased rule."""
@@ -113,4 +150,4 @@ class _Strata:
         return self.order[best[np.searchsorted(best, self.starts)]]
 
 
-_STRATA: WeakKeyDictionary[Domain, dict[int, _Strata]] = WeakKeyDictionary()
+_STRATA: WeakKeyDictionary[Domain, dict[int, Strata]] = WeakKeyDictionary()

@@ -7,6 +7,7 @@ from kernop.learn.config import DEFAULT_MINUTES, Config
 # For a run of one minute on two cores: the multiply-adds of a forward pass on one sample, and the
 # samples that the run then sees. Longer runs raise both alike.
 COST, VISITS = 2.5e7, 3e4
+COEFFICIENTS = 2000
 
 
 def _growth(config: Config, samples: int) -> float:
@@ -17,6 +18,11 @@ def _growth(config: Config, samples: int) -> float:
 
 def affordable_cost(config: Config, samples: int) -> float:
     return COST * _growth(config, samples)
+
+
+def affordable_coefficients(config: Config) -> float:
+    """Those of a least-squares fit, whose cost grows as their cube."""
+    return COEFFICIENTS * min(2, config.minutes or 1) ** (1 / 3)
 
 
 def completed(config: Config, samples: int, takes_fields: bool) -> Config:
@@ -30,7 +36,7 @@ def completed(config: Config, samples: int, takes_fields: bool) -> Config:
     return replace(
         config,
         minutes=None if config.epochs else config.minutes or DEFAULT_MINUTES,
-        batch_size=config.batch_size or (8 if config.model == "multiscale" else 4),
-        learning_rate=config.learning_rate or 5e-3,
+        batch_size=config.batch_size or (8 if config.model == "multiscale" else 2),
+        learning_rate=config.learning_rate or (5e-3 if config.model == "multiscale" else 1e-2),
         weight_decay=decay if config.weight_decay is None else config.weight_decay,
     )

@@ -47,7 +47,9 @@ class Codec(torch.nn.Module):
                 matrices = [fields.field_turn(specs, turn.space, self.frame) for turn in self.turns]
                 scaling.fit((rows(sample, specs) for sample in samples), matrices)
 
-    def case(self, sample: Sample, at: ArrayLike | None = None) -> Case:
+    def case(
+        self, sample: Sample, at: ArrayLike | None = None, tracked: fields.Given = fields.NONE
+    ) -> Case:
         name, targets = fields.label(sample), fields.targets_of(sample, self.output_specs)
         given = [sample.domain, *filter(None, [sample.output_domain])]
         domain, *region = self.frame.admit(given, name)
@@ -57,8 +59,10 @@ class Codec(torch.nn.Module):
             targets = region[0] if region else domain
         else:
             targets = self.frame.matched(targets, name)
-        values = self.values.encode(fields.input_rows(sample, self.value_specs))
-        constants = self.constants.encode(fields.constant_row(sample, self.constant_specs))[0]
+        values = self.values.encode(fields.input_rows(sample, self.value_specs, tracked))
+        constants = self.constants.encode(
+            fields.constant_row(sample, self.constant_specs, tracked)
+        )[0]
         return Case(name, domain, values, constants, targets, *region)
 
     def prediction(self, rows: np.ndarray) -> dict[str, np.ndarray]:

@@ -3,14 +3,14 @@
 import json
 import os
 import tomllib
-from dataclasses import asdict, dataclass, field
+from dataclasses import asdict, dataclass, field, is_dataclass
 from pathlib import Path
 from typing import Annotated, Any, Literal, Self, TypeVar
 
 from pydantic import Field, NonNegativeInt, PositiveInt, TypeAdapter, ValidationError
 
 from kernop.errors import KernopError
-from kernop.nn.settings import GknSettings, MultiscaleSettings
+from kernop.nn.settings import GknSettings, GreenSettings, MultiscaleSettings
 
 T = TypeVar("T")
 Positive = Annotated[float, Field(gt=0, allow_inf_nan=False)]
@@ -37,10 +37,11 @@ class Config:
         validation: The share of samples held out to choose the weights, if there are 20 or more;
             at most 32 are.
         gkn: Settings of that model.
+        green: Settings of that model.
         multiscale: Settings of that model.
     """
 
-    model: Literal["multiscale", "gkn"] = "multiscale"
+    model: Literal["multiscale", "gkn", "green"] = "multiscale"
     minutes: Positive | None = None
     epochs: PositiveInt | None = None
     seed: Annotated[NonNegativeInt, Field(lt=2**63)] = 0
@@ -53,6 +54,7 @@ class Config:
     optimiser: Literal["soap", "adam"] = "soap"
     validation: Annotated[float, Field(ge=0, le=0.5)] = 0.05
     gkn: GknSettings = field(default_factory=GknSettings)
+    green: GreenSettings = field(default_factory=GreenSettings)
     multiscale: MultiscaleSettings = field(default_factory=MultiscaleSettings)
 
     @classmethod
@@ -83,7 +85,7 @@ class Config:
 
 
 def _plain(value: Any) -> Any:
-    return asdict(value) if isinstance(value, GknSettings | MultiscaleSettings) else str(value)
+    return asdict(value) if is_dataclass(value) and not isinstance(value, type) else str(value)
 
 
 def parsed(kind: type[T], data: Any, place: str, remedy: str) -> T:

@@ -1,8 +1,9 @@
 """Which fields a model takes and gives, and how they become rows of numbers."""
 
 import math
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
+from types import MappingProxyType
 from typing import Literal
 
 import numpy as np
@@ -15,8 +16,11 @@ from kernop.geometry.frame import Frame
 from kernop.geometry.sample import Kind
 from kernop.geometry.symmetry import Matrix, representation
 from kernop.learn.config import Config
+from kernop.nn.rows import Rows, joined
 
 RANKS = {"scalar": 0, "vector": 1, "tensor": 2}
+Given = Mapping[str, Rows]
+NONE: Given = MappingProxyType({})
 
 
 @dataclass(frozen=True)
@@ -91,19 +95,28 @@ def targets_of(sample: Sample, outputs: Sequence[FieldSpec]) -> Domain:
     return sample.targets.cell_centres() if on_cells else sample.targets
 
 
-def input_rows(sample: Sample, specs: Sequence[FieldSpec]) -> Float[np.ndarray, "point number"]:
+def on_cells(sample: Sample, spec: FieldSpec) -> bool:
+    return spec.place == "cells" and sample.targets.cells is not None
+
+
+def input_rows(sample: Sample, specs: Sequence[FieldSpec], given: Given = NONE) -> Rows:
+    """`given` values take the place of the sample's own."""
     columns = []
     for spec in specs:
-        values = sample[spec.name]
+        values = given.get(spec.name, sample[spec.name])
         if sample.fields[spec.name].place == "cells":
             values = sample.domain.cells_to_points(values)
         columns.append(_rows(sample, spec, values, len(sample.domain), "the sample's points"))
     return _joined(columns, len(sample.domain))
 
 
-def constant_row(sample: Sample, specs: Sequence[FieldSpec]) -> Float[np.ndarray, "1 number"]:
+def constant_row(sample: Sample, specs: Sequence[FieldSpec], given: Given = NONE) -> Rows:
     return _joined(
-        [_rows(sample, s, sample[s.name][None], 1, "the whole sample") for s in specs], 1
+        [
+            _rows(sample, s, given.get(s.name, sample[s.name])[None], 1, "the whole sample")
+            for s in specs
+        ],
+        1,
     )
 
 
@@ -112,8 +125,9 @@ def output_rows(sample: Sample, specs: Sequence[FieldSpec]) -> Float[np.ndarray,
     return _joined([_rows(sample, spec, sample[spec.name], count, place) for spec in specs], count)
 
 
-def split(rows: Float[np.ndarray, "row number"], specs: Sequence[FieldSpec]) -> list[np.ndarray]:
-    return np.split(rows, np.cumsum([spec.size for spec in specs[:-1]], dtype=int), axis=1)
+def split(rows: Rows, specs: Sequence[FieldSpec]) -> list[Rows]:
+    ends = np.cumsum([spec.size for spec in specs]).tolist()
+    return [rows[:, end - spec.size : end] for spec, end in zip(specs, ends, strict=True)]
 
 
 def _rows(
@@ -130,4 +144,4 @@ def _rows(
 
 
 def _joined(columns: list[np.ndarray], count: int) -> np.ndarray:
-    return np.concatenate([np.empty((count, 0)), *columns], axis=1)
+    return joined([np.empty((count, 0)), *columns])

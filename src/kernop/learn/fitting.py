@@ -13,11 +13,13 @@ from kernop.learn import budget, fields
 from kernop.learn.codec import Codec
 from kernop.learn.config import Config
 from kernop.learn.fields import FieldSpec
+from kernop.learn.linear import fit_linear
 from kernop.learn.loss import Loss
 from kernop.learn.modelfile import Description
 from kernop.learn.surrogate import Surrogate, samples_in
 from kernop.learn.training import Progress, train
-from kernop.nn.gkn import GknPlan
+from kernop.nn.gkn import GknPlan, plan_gkn
+from kernop.nn.green import Green, GreenPlan, plan_green
 from kernop.nn.multiscale import MultiscalePlan, plan_multiscale
 from kernop.nn.operator import Case
 
@@ -64,9 +66,15 @@ def fit(
 
     deadline = started + 60 * (config.minutes or 0) - _time_to_score(model, held_out)
     model.train()
-    epochs, kept = train(
-        model.network, cases, len(samples), codec.turns, loss, config, deadline, progress
-    )
+    if isinstance(model.network, Green):
+        pairs = list(zip(cases, loss.truths, strict=True))[: len(samples)]
+        deadline = deadline if config.minutes else float("inf")
+        fit_linear(model.network, pairs, codec.turns, config.seed, deadline, progress)
+        epochs = kept = 1.0
+    else:
+        epochs, kept = train(
+            model.network, cases, len(samples), codec.turns, loss, config, deadline, progress
+        )
     model.eval()
     scores = model.evaluate(held_out) if held_out else {}
     model.report.update(
@@ -120,10 +128,16 @@ def _specs(
     return given, wanted
 
 
-def _plan(cases: list[Case], codec: Codec, config: Config) -> GknPlan | MultiscalePlan:
-    inputs, outputs = len(codec.turns[0].inputs), len(codec.turns[0].outputs)
+def _plan(cases: list[Case], codec: Codec, config: Config) -> GknPlan | GreenPlan | MultiscalePlan:
+    outputs = len(codec.turns[0].outputs)
     if config.model == "gkn":
-        return GknPlan(config.gkn, inputs, outputs)
+        return plan_gkn(cases[0], outputs, config.gkn)
+    if config.model == "green":
+        scalings = codec.values, codec.constants, codec.outputs
+        zeros = np.concatenate([s.encode(np.zeros(len(s.mean))) for s in scalings])
+        return plan_green(
+            cases, codec.frame, zeros, budget.affordable_coefficients(config), config.green
+        )
     turns, cost = [turn.space for turn in codec.turns], budget.affordable_cost(config, len(cases))
     return plan_multiscale(cases, codec.frame, turns, outputs, cost, config.multiscale)
 

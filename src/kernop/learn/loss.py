@@ -8,7 +8,8 @@ from jaxtyping import Float
 from torch import Tensor
 
 from kernop.learn.codec import Codec
-from kernop.nn.operator import Case, Turn, View, picked
+from kernop.nn.operator import Case, Turn, View
+from kernop.nn.rows import picked
 
 # A field counts as at least this large beside the typical one. One that is all zero, as at the
 # start of a simulation, counts as typical, or it would outweigh its neighbours.

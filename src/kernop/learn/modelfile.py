@@ -1,7 +1,7 @@
 """A model as one safetensors file: its weights, and its description as JSON in the metadata."""
 
 import json
-from dataclasses import asdict, dataclass, field
+from dataclasses import asdict, dataclass, field, replace
 from pathlib import Path
 from typing import Any
 
@@ -16,9 +16,10 @@ from kernop.io.atomic import PathLike, replacing
 from kernop.learn.config import Config, parsed
 from kernop.learn.fields import FieldSpec
 from kernop.nn.gkn import GknPlan
+from kernop.nn.green import GreenPlan
 from kernop.nn.multiscale import MultiscalePlan
 
-FORMAT_VERSION = 1
+FORMAT_VERSION = 2
 REMEDY = "Give a file written by kernop train."
 
 
@@ -28,7 +29,7 @@ class Description:
     frame: Frame
     inputs: tuple[FieldSpec, ...]
     outputs: tuple[FieldSpec, ...]
-    plan: MultiscalePlan | GknPlan
+    plan: MultiscalePlan | GknPlan | GreenPlan
     grid: Grid | None
     read_options: dict[str, Any]
     report: dict[str, Any] = field(default_factory=dict)
@@ -51,13 +52,23 @@ def read(path: PathLike) -> tuple[Description, dict[str, Tensor]]:
             metadata = file.metadata() or {}
             if metadata.get("format") != "kernop":
                 raise KernopError(f"{path} holds tensors, but no kernop model. {REMEDY}")
-            if (version := metadata.get("format_version")) != str(FORMAT_VERSION):
+            if (version := metadata.get("format_version")) not in ("1", str(FORMAT_VERSION)):
                 raise KernopError(
                     f"{path} has format version {version}, and this kernop reads "
-                    f"{FORMAT_VERSION}. Upgrade kernop."
+                    f"1 to {FORMAT_VERSION}. Upgrade kernop."
                 )
             data = json.loads(metadata.get("description", ""))
             tensors = {name: file.get_tensor(name) for name in file.keys()}  # noqa: SIM118
     except (SafetensorError, OSError, json.JSONDecodeError) as error:
         raise KernopError(f"{path} is no model, or is cut short ({error}). {REMEDY}") from None
-    return parsed(Description, data, f"{path} is damaged: ", REMEDY), tensors
+    description = parsed(Description, data, f"{path} is damaged: ", REMEDY)
+    return (_from_format_1(description) if version == "1" else description), tensors
+
+
+def _from_format_1(description: Description) -> Description:
+    """Its gkn did not smooth. All else that format 2 adds is absent by default."""
+    config, plan = description.config, description.plan
+    if isinstance(plan, GknPlan):
+        plan = replace(plan, settings=replace(plan.settings, smooth=False))
+        config = replace(config, gkn=plan.settings)
+    return replace(description, config=config, plan=plan)

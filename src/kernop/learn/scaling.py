@@ -4,12 +4,10 @@ from collections.abc import Iterable, Sequence
 
 import numpy as np
 import torch
-from jaxtyping import Float
 from torch import Tensor
 
 from kernop.geometry.symmetry import Matrix
-
-Rows = Float[np.ndarray, "row number"]
+from kernop.nn.rows import Rows
 
 
 class Scaling(torch.nn.Module):
@@ -35,8 +33,12 @@ class Scaling(torch.nn.Module):
         self.scale.copy_(torch.from_numpy(scale * (scale > 1e-12 * abs(mean))))
 
     def encode(self, rows: Rows) -> Rows:
+        if torch.is_tensor(rows):
+            return (rows.to(self.mean) - self.mean) / self.scale.where(self.scale > 0, torch.inf)
         mean, scale = self.mean.numpy(force=True), self.scale.numpy(force=True)
         return ((rows - mean) / np.where(scale, scale, np.inf)).astype(np.float32)
 
     def decode(self, rows: Rows) -> Rows:
+        if torch.is_tensor(rows):
+            return rows * self.scale + self.mean
         return rows * self.scale.numpy(force=True) + self.mean.numpy(force=True)

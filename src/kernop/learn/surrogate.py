@@ -1,27 +1,31 @@
 """A trained model: the network, the scaling, and the names of its fields."""
 
 import itertools
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from typing import Any, overload
 
 import numpy as np
 import torch
 from numpy.typing import ArrayLike
+from torch import Tensor
 
 from kernop.errors import KernopError
 from kernop.geometry import Grid, Sample
 from kernop.io.atomic import PathLike
-from kernop.learn import fields, modelfile
+from kernop.learn import fields, inspection, modelfile
 from kernop.learn.codec import Codec
 from kernop.learn.modelfile import Description
 from kernop.learn.scores import Score, combined, score
-from kernop.nn.gkn import GknPlan, GraphKernelNetwork
+from kernop.nn.gkn import GraphKernelNetwork
+from kernop.nn.green import Green
 from kernop.nn.multiscale import Multiscale
 from kernop.nn.operator import Case, Operator, Turn, View
+from kernop.nn.rows import turned
 
 Prediction = dict[str, np.ndarray]
 Job = tuple[int, View, Turn]
 BATCH_NUMBERS = 2**22
+NETWORKS = {"multiscale": Multiscale, "gkn": GraphKernelNetwork, "green": Green}
 
 
 class Surrogate(torch.nn.Module):
@@ -35,11 +39,7 @@ class Surrogate(torch.nn.Module):
         )
         with torch.random.fork_rng([]):
             torch.default_generator.manual_seed(description.config.seed)
-            self.network: Operator = (
-                GraphKernelNetwork(frame, plan)
-                if isinstance(plan, GknPlan)
-                else Multiscale(frame, plan)
-            )
+            self.network: Operator = NETWORKS[description.config.model](frame, plan)
         self.eval()
 
     @property
@@ -84,6 +84,26 @@ class Surrogate(torch.nn.Module):
         cases = (self.codec.case(sample, at) for sample in samples_in(data))
         predictions = list(self._predictions(cases))
         return predictions[0] if isinstance(data, Sample) else predictions
+
+    def forward(
+        self,
+        sample: Sample,
+        inputs: Mapping[str, Tensor] | None = None,
+        at: ArrayLike | None = None,
+    ) -> dict[str, Tensor]:
+        """As `predict`, in tensors that autograd follows back to the `inputs` and the weights."""
+        case, turns = self.codec.case(sample, at, inputs or {}), self.codec.turns
+        parts = []
+        for view in self.network.views(case):
+            images = self.network([view] * len(turns), turns).split(view.length)
+            parts.append(
+                sum(turned(x, turn.outputs.T) for x, turn in zip(images, turns, strict=True))
+            )
+        specs = self.description.outputs
+        rows = fields.split(self.codec.outputs.decode(torch.cat(parts) / len(turns)), specs)
+        return {s.name: part.reshape(-1, *s.shape) for s, part in zip(specs, rows, strict=True)}
+
+    kernel, response = inspection.kernel, inspection.response
 
     def evaluate(self, data: Sample | Sequence[Sample]) -> dict[str, Score]:
         specs, (samples, again) = self.description.outputs, itertools.tee(samples_in(data))

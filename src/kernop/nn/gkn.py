@@ -1,8 +1,8 @@
 """The graph kernel network of Li et al. 2020 (arXiv 2003.03485)."""
 
-from collections.abc import Callable, Iterator, Sequence
-from dataclasses import dataclass
-from functools import lru_cache
+from collections.abc import Callable, Hashable, Iterator, Sequence
+from dataclasses import dataclass, replace
+from functools import lru_cache, partial
 from typing import NamedTuple
 
 import numpy as np
@@ -13,10 +13,12 @@ from torch import Tensor
 
 from kernop.geometry import Domain, Nodes, displacements, nystrom_nodes, radius_search
 from kernop.geometry.frame import Frame
-from kernop.geometry.lattice import Sampler
+from kernop.geometry.lattice import Hierarchy, Sampler, Scales, spanning
+from kernop.geometry.nodes import Strata, variation
 from kernop.integral import Graph
 from kernop.nn.kernel import KernelIntegral
 from kernop.nn.operator import Case, Operator, Turn, View, chunks, position_features
+from kernop.nn.rows import Rows, joined, mapped, plain, turned
 from kernop.nn.settings import GknSettings
 
 CHUNK_NUMBERS = 2**24  # in the hidden layers of a chunk's edges
@@ -24,14 +26,27 @@ CHUNK_NUMBERS = 2**24  # in the hidden layers of a chunk's edges
 
 @dataclass(frozen=True)
 class GknPlan:
+    """The first `smoothed` inputs are averaged over about the `spacing` of the nodes."""
+
     settings: GknSettings
     inputs: int
     outputs: int
+    smoothed: int = 0
+    spacing: float = 0.0
+
+
+def plan_gkn(case: Case, outputs: int, settings: GknSettings) -> GknPlan:
+    fields, domain = case.values.shape[1], case.domain
+    spacing = domain.measure ** (1 / domain.dim) / max(2, settings.nodes ** (1 / domain.dim) - 1)
+    return GknPlan(
+        settings, fields + len(case.constants), outputs, fields * settings.smooth, spacing
+    )
 
 
 class _Sources(NamedTuple):
     points: Float[np.ndarray, "node dim"]
     weights: Float[np.ndarray, " node"]
+    key: str | None  # the same for the same nodes; None if they will not come again
 
 
 class _Edges(NamedTuple):
@@ -43,7 +58,7 @@ class _Edges(NamedTuple):
 class _Points(NamedTuple):
     """Points that receive from the nodes."""
 
-    features: Float[np.ndarray, "point feature"]
+    features: Rows
     edges: _Edges
 
 
@@ -66,16 +81,19 @@ class GraphKernelNetwork(Operator):
         self.kernel = KernelIntegral(attributes, self.settings.hidden, width, activation)
         self.root = torch.nn.Linear(width, width)
         self.project = torch.nn.Linear(width, plan.outputs)
+        if plan.smoothed:  # what the averages miss counts only if training shows that it does
+            self.detail = torch.nn.Parameter(torch.zeros(plan.smoothed, width))
 
     def draw(self, case: Case, rng: np.random.Generator) -> View:
-        domain, nodes = case.domain, self._nodes(case, rng)
+        original, case = case, self.memo.get(case, lambda: self._smoothed(case))
+        domain, nodes = case.domain, self._nodes(original, rng)
         # Where every point is a node, the kernel would only ever see the mesh's few offsets.
         moved = (
             len(nodes.indices) == len(domain)
             and domain.dim == self.frame.dim
-            and self.settings.sampling == "stratified"
+            and self.settings.sampling != "random"
         )
-        sources, own = self._sources(case, nodes, _jittered(domain, rng) if moved else None)
+        sources, own = self._sources(case, nodes, True, _jittered(domain, rng) if moved else None)
         if case.targets is domain and not moved:
             return View(nodes.indices, len(nodes.indices), 0, (own, None), nodes.weights)
         drawn = nystrom_nodes(case.targets, self.settings.nodes, rng=rng)
@@ -83,7 +101,8 @@ class GraphKernelNetwork(Operator):
         return View(drawn.indices, len(drawn.indices), 0, (own, queries), drawn.weights)
 
     def views(self, case: Case) -> Iterator[View]:
-        (sources, own), sampler = self._sources(case, self._nodes(case)), Sampler(case.domain)
+        nodes, case = self._nodes(case), self._smoothed(case)
+        (sources, own), sampler = self._sources(case, nodes), Sampler(case.domain)
         numbers = int(own.edges.graph.degrees.max()) * sum(self.settings.hidden)
         length = max(len(sources.points), CHUNK_NUMBERS // numbers)
         for chunk in chunks(len(case.targets), length):
@@ -99,12 +118,16 @@ class GraphKernelNetwork(Operator):
             queries = tuple(each or own for own, each in zip(nodes, queries, strict=True))
         sets = [nodes, queries] if any(queries) else [nodes]
         shared = all(points.edges is each[0].edges for each in sets for points in each)
-        features = [self._stacked(self._turned(each, turns), shared) for each in sets]
+        known = self.lift.in_features
+        rows = [self._stacked(self._turned(each, turns), shared) for each in sets]
+        features = [each[..., :known] for each in rows]
         integrals = [
             self._bind(each, turns, shared, features[0], targets)
             for each, targets in zip(sets, features, strict=True)
         ]
         states = [self.lift(each) for each in features]
+        if self.plan.smoothed:
+            states = [s + r[..., known:] @ self.detail for s, r in zip(states, rows, strict=True)]
         for _ in range(self.settings.iterations):
             states = [
                 self._iterate(state, integral(states[0]))
@@ -140,49 +163,80 @@ class GraphKernelNetwork(Operator):
         weights = self._stacked([each.weights for each in edges], shared)
         return self.kernel.bind(graph, torch.cat(attributes, dim=2), weights)
 
-    def _turned(self, sets: Sequence[_Points], turns: Sequence[Turn]) -> list[np.ndarray]:
+    def _turned(self, sets: Sequence[_Points], turns: Sequence[Turn]) -> list[Rows]:
         return [
-            points.features @ _feature_turn(turn, self.position_blocks)
+            turned(points.features, _feature_turn(turn, self.position_blocks, self.plan.smoothed))
             for points, turn in zip(sets, turns, strict=True)
         ]
 
-    def _stacked(self, arrays: list[np.ndarray], shared: bool) -> Tensor:
+    def _stacked(self, arrays: list[Rows], shared: bool) -> Tensor:
         """Copies on one graph, or one copy on the union of the graphs."""
-        stacked = np.stack(arrays) if shared else np.concatenate(arrays)[None]
+        stacked = joined([each[None] for each in arrays], axis=0 if shared else 1)
         return torch.as_tensor(stacked).to(self.root.weight)
 
     def _nodes(self, case: Case, rng: np.random.Generator | None = None) -> Nodes:
-        settings = self.settings
-        return nystrom_nodes(case.domain, settings.nodes, method=settings.sampling, rng=rng)
+        domain, count, method = case.domain, self.settings.nodes, self.settings.sampling
+        if method != "importance" or count >= len(domain):
+            return nystrom_nodes(
+                domain, count, method="random" if method == "random" else "stratified", rng=rng
+            )
+
+        def strata() -> Strata:
+            return Strata(domain, count, variation(domain, plain(case.values), count))
+
+        return (self.memo.get((case, "strata"), strata) if self.training else strata()).nodes(rng)
+
+    def _smoothed(self, case: Case) -> Case:
+        """With each field split into its local mean and the rest.
+
+        A node's own value is a noisy stand-in for the part of the domain that it represents.
+        """
+        if not self.plan.smoothed:
+            return case
+        domain, frame = case.domain, self.frame
+
+        def averaging() -> list:
+            lattice = spanning(frame, np.full(frame.dim, self.plan.spacing))
+            hierarchy = Hierarchy(Scales(lattice, (frame.lower, frame.upper)), domain)
+            return [*hierarchy.into[0], hierarchy.out(0, domain.points)]
+
+        means = mapped(case.values, *self.memo.get(domain.key, averaging))
+        return replace(case, values=joined([means, case.values - means]))
 
     def _sources(
-        self, case: Case, nodes: Nodes, moved: np.ndarray | None = None
+        self, case: Case, nodes: Nodes, drawn: bool = False, moved: np.ndarray | None = None
     ) -> tuple[_Sources, _Points]:
-        domain, average = case.domain, self.settings.average
+        domain = case.domain
         points = domain.points[nodes.indices] if moved is None else moved
-        sources = _Sources(points, nodes.weights)
-        if moved is None and len(points) == len(domain):
-            edges = _full_edges(domain, self.radius, average)
-        else:
-            edges = _edges(domain, sources, points, self.radius, average)
+        fixed = len(points) == len(domain) or (not drawn and self.settings.sampling != "importance")
+        sources = _Sources(points, nodes.weights, domain.key if fixed and moved is None else None)
+        edges = self._edges(domain, sources, points)
         return sources, _Points(self._features(case, case.values[nodes.indices], points), edges)
 
     def _queries(
         self, case: Case, sources: _Sources, sampler: Sampler, which: np.ndarray | slice
     ) -> _Points:
         points = case.targets.points[which]
-        edges = _edges(case.domain, sources, points, self.radius, self.settings.average)
+        key = (case.targets.key, which.start, which.stop) if isinstance(which, slice) else None
+        edges = self._edges(case.domain, sources, points, key)
         return _Points(self._features(case, case.values_at(which, sampler), points), edges)
 
-    def _features(self, case: Case, values: np.ndarray, points: np.ndarray) -> np.ndarray:
+    def _edges(
+        self, domain: Domain, sources: _Sources, targets: np.ndarray, key: Hashable = "nodes"
+    ) -> _Edges:
+        make = partial(_edges, domain, sources, targets, self.radius, self.settings.average)
+        return self.memo.get((sources.key, key), make) if sources.key and key else make()
+
+    def _features(self, case: Case, values: Rows, points: np.ndarray) -> Rows:
         positions = position_features(self.frame, points)[: self.position_blocks]
-        return np.concatenate([*case.rows(values), *positions], axis=1)
+        fields = values.shape[1] - self.plan.smoothed
+        return joined([*case.rows(values[:, :fields]), *positions, values[:, fields:]])
 
 
 @lru_cache(maxsize=64)
-def _feature_turn(turn: Turn, position_blocks: int) -> np.ndarray:
-    blocks = [turn.inputs, turn.space.T, abs(turn.space.T)]
-    return block_diag(*blocks[: 1 + position_blocks]).astype(np.float32)
+def _feature_turn(turn: Turn, position_blocks: int, details: int) -> np.ndarray:
+    positions = [turn.space.T, abs(turn.space.T)][:position_blocks]
+    return block_diag(turn.inputs, *positions, turn.inputs[:details, :details])
 
 
 def _jittered(domain: Domain, rng: np.random.Generator) -> Float[np.ndarray, "point dim"]:
@@ -205,8 +259,3 @@ def _edges(
         weights = sources.weights[graph.sources] / domain.measure * window
     totals = np.bincount(graph.targets, weights, len(targets)) + 1e-12
     return _Edges(graph, offsets, (weights / totals[graph.targets]).astype(np.float32))
-
-
-@lru_cache(maxsize=4)
-def _full_edges(domain: Domain, radius: float, average: str) -> _Edges:
-    return _edges(domain, _Sources(domain.points, domain.weights), domain.points, radius, average)

@@ -5,6 +5,7 @@ from typing import Any, TypeVar
 
 import numpy as np
 from cachetools import LRUCache
+from torch import Tensor
 
 T = TypeVar("T")
 
@@ -28,7 +29,7 @@ def _bytes(value: Any, seen: set[int]) -> int:
     if id(value) in seen:
         return 0
     seen.add(id(value))
-    if isinstance(value, np.ndarray):
+    if isinstance(value, np.ndarray | Tensor):
         return value.nbytes
     if isinstance(value, tuple) and value and isinstance(value[0], int):
         return 0

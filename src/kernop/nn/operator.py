@@ -3,27 +3,21 @@
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from functools import cached_property
-from typing import Any, NamedTuple, TypeAlias
+from typing import Any, NamedTuple, Self
 
 import numpy as np
 import torch
-from jaxtyping import Float, Int
-from scipy.sparse import csr_array
+from jaxtyping import Float
 from torch import Tensor
 
 from kernop.geometry import Domain
 from kernop.geometry.frame import Frame
 from kernop.geometry.lattice import Sampler
 from kernop.geometry.symmetry import Matrix
+from kernop.nn.memo import Memo
+from kernop.nn.rows import Picks, Rows, mapped, picked, repeated
 
-# Some of a domain's points, or a matrix that interpolates between them.
-Picks: TypeAlias = Int[np.ndarray, " pick"] | slice | csr_array
-
-
-def picked(
-    rows: Float[np.ndarray, " point *number"], which: Picks
-) -> Float[np.ndarray, " pick *number"]:
-    return (which @ rows).astype(rows.dtype) if isinstance(which, csr_array) else rows[which]
+TRAINING_BYTES, PREDICTION_BYTES = 2**32, 2**29
 
 
 @dataclass(frozen=True, eq=False)
@@ -35,25 +29,23 @@ class Case:
 
     name: str
     domain: Domain
-    values: Float[np.ndarray, "point field"]
-    constants: Float[np.ndarray, " constant"]
+    values: Rows  # (point, field)
+    constants: Rows  # (constant,)
     targets: Domain
     region: Domain | None = None
 
-    def values_at(self, which: Picks, sampler: Sampler) -> Float[np.ndarray, "row field"]:
+    def values_at(self, which: Picks, sampler: Sampler) -> Rows:
         """The fields at some of the targets."""
         if self.targets is self.domain:
             return picked(self.values, which)
         points = picked(self.targets.points, which)
-        return (
-            sampler.at(points) @ self.values
-            if self.values.size
-            else self.values[:1].repeat(len(points), 0)
-        )
+        if not self.values.shape[1]:
+            return repeated(self.values[0], len(points))
+        return mapped(self.values, sampler.at(points))
 
-    def rows(self, values: Float[np.ndarray, "row field"]) -> list[np.ndarray]:
+    def rows(self, values: Rows) -> list[Rows]:
         """All the inputs at some places, as blocks of columns, from the field values there."""
-        return [values, np.broadcast_to(self.constants, (len(values), len(self.constants)))]
+        return [values, repeated(self.constants, len(values))]
 
 
 @dataclass(frozen=True, eq=False)
@@ -80,7 +72,16 @@ class View(NamedTuple):
 
 
 class Operator(torch.nn.Module):
-    """A map between functions."""
+    """A map between functions. Its `memo` keeps the graphs of the domains last seen."""
+
+    def __init__(self) -> None:
+        super().__init__()
+        self.memo = Memo(TRAINING_BYTES)
+
+    def train(self, mode: bool = True) -> Self:
+        if mode != self.training:
+            self.memo = Memo(TRAINING_BYTES if mode else PREDICTION_BYTES)
+        return super().train(mode)
 
     def draw(self, case: Case, rng: np.random.Generator) -> View:
         """A view for one training step."""

@@ -18,7 +18,8 @@ class GknSettings:
         iterations: How often the one kernel is applied.
         radius: Its reach, as a share of the longest side of the training data's box.
         nodes: The Nyström nodes m of a sample.
-        sampling: How those are drawn.
+        sampling: How those are drawn. "importance" puts more where the inputs vary fast.
+        smooth: Whether the kernel sees the inputs' local mean, over about the nodes' spacing.
         average: "windowed" weights neighbours by quadrature and a smooth window; "plain" does not.
         residual: Whether an iteration adds to the state or replaces it.
         activation: The nonlinearity.
@@ -29,10 +30,24 @@ class GknSettings:
     iterations: PositiveInt = 6
     radius: PositiveFloat = 0.25
     nodes: PositiveInt = 256
-    sampling: Literal["stratified", "random"] = "stratified"
+    sampling: Literal["stratified", "importance", "random"] = "stratified"
+    smooth: bool = True
     average: Literal["windowed", "plain"] = "windowed"
     residual: bool = True
     activation: Literal["gelu", "relu"] = "gelu"
+
+
+@dataclass(frozen=True)
+class GreenSettings:
+    """The Green's function model.
+
+    Attributes:
+        coefficients: The most that are fitted together; by default it follows from the budget.
+        nodes: On more than twice as many points, the integral runs over so many local means.
+    """
+
+    coefficients: Annotated[int, Field(gt=0, le=10_000)] | None = None
+    nodes: PositiveInt = 2200
 
 
 @dataclass(frozen=True)

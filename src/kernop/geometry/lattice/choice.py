@@ -44,7 +44,7 @@ def choose_scales(
         if largest <= 2.5 * nodes:
             return Scales(own, box), True
         ratio = max(2, (largest / nodes) ** (1 / dim))
-        return Scales(_spanning(frame, np.multiply(own.spacing, ratio)), box), False
+        return Scales(spanning(frame, np.multiply(own.spacing, ratio)), box), False
 
     weights = np.concatenate([domain.weights for domain in domains])
     typical = np.quantile(weights, 0.5, weights=weights, method="inverted_cdf") ** (1 / dim)
@@ -58,7 +58,7 @@ def choose_scales(
     # Below a ratio of about 1.4 there are more nodes than the points can pin down.
     ratio, widest = 1.4, frame.size / FEWEST_CELLS
     while True:
-        base = _spanning(frame, np.minimum(ratio * typical * aspect, widest))
+        base = spanning(frame, np.minimum(ratio * typical * aspect, widest))
         scales = Scales(base, box, _regions(base, images, weights * ratio**dim, dim))
         affordable = _count(scales, domains[0].points) <= nodes * len(scales.fine) ** 0.5
         if affordable or (ratio * typical * aspect.min() >= widest and not scales.regions):
@@ -103,7 +103,7 @@ def _own_lattice(points: Points, frame: Frame, most: int) -> Lattice | None:
     return Lattice(tuple(origin.tolist()), tuple(spacing), tuple(counts), periodic)
 
 
-def _spanning(frame: Frame, spacing: Float[np.ndarray, " dim"]) -> Lattice:
+def spanning(frame: Frame, spacing: Float[np.ndarray, " dim"]) -> Lattice:
     """The lattice of about this spacing whose ends lie on the faces of the box."""
     periodic = np.array(frame.period) > 0
     cells = np.maximum(np.rint(frame.extents / spacing - 1e-6), 2).astype(int)

@@ -4,11 +4,11 @@ from dataclasses import dataclass
 
 import numpy as np
 from jaxtyping import Float, Int
-from scipy.sparse import csc_array, csr_array
+from scipy.sparse import csc_array, csr_array, sparray, vstack
 
 from kernop.geometry.lattice.atoms import Atoms
 from kernop.geometry.lattice.lattice import Keys, Lattice, Points, cell_corners, corner_weights
-from kernop.geometry.lattice.level import corner_keys, find, sparse_rows
+from kernop.geometry.lattice.level import corner_keys, find, selection, sparse_rows
 from kernop.geometry.lattice.sampling import linear_fit
 
 # The window t^p / (t^p + (1 − t)^p) is a hat for p = 1 and tends to the box of a node's own cell.
@@ -29,11 +29,13 @@ class Deposit:
     atoms: Atoms
     from_atoms: csc_array
 
-    def average(self, values: Float[np.ndarray, "point field"]) -> Float[np.ndarray, "node field"]:
-        own = values if len(self.atoms.own) == len(values) else values[self.atoms.own]
-        if self.atoms.sampler.shape[0]:
-            own = np.concatenate([own, self.atoms.sampler @ values])
-        return self.from_atoms @ own
+    @property
+    def average(self) -> list[sparray]:
+        """The matrices that, one after another, take values at the points to the nodes."""
+        own, sampler = self.atoms.own, self.atoms.sampler
+        if len(self.atoms.points) == len(own) == sampler.shape[1]:
+            return [self.from_atoms]
+        return [vstack([selection(own, sampler.shape[1]), sampler], format="csr"), self.from_atoms]
 
 
 def deposit(atoms: Atoms, dim: int, lattice: Lattice, region: Keys | None = None) -> Deposit:

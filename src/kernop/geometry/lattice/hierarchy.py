@@ -6,7 +6,7 @@ from functools import cached_property
 
 import numpy as np
 from jaxtyping import Float
-from scipy.sparse import csr_array
+from scipy.sparse import csr_array, sparray
 
 from kernop.geometry.domain import Domain
 from kernop.geometry.lattice.atoms import Cover
@@ -97,13 +97,16 @@ class Hierarchy:
             self.levels.append(level)
             self.up.append(up)
 
-    def into(self, index: int, values: Float[np.ndarray, "point field"]) -> np.ndarray:
-        """The way in: the domain's fields at the nodes of the base or a finer level."""
-        level, deposit = self.levels[index], self.deposits[index][0]
-        averages = deposit.average(values)
-        if index == self.base and len(self.deposits[index]) == 1:
-            return level.sharpened(averages, deposit.blurs)
-        return level.spread(deposit.keys, averages)
+    @cached_property
+    def into(self) -> list[list[sparray]]:
+        """The way in: for the base and each finer level, matrices to apply one after another."""
+        ways = []
+        for level, (own, *others) in zip(self.levels, self.deposits, strict=False):
+            last = [level.spreading(own.keys)] if others else []
+            if level is self.levels[self.base] and not others:
+                last = level.sharpening(own.blurs)
+            ways.append(own.average + last)
+        return ways
 
     def down(self, index: int) -> csr_array:
         """The average of level `index` round each node of the next coarser one."""

@@ -5,7 +5,7 @@ from functools import cache, cached_property
 
 import numpy as np
 from jaxtyping import Float, Int
-from scipy.sparse import csr_array, eye_array, hstack, vstack
+from scipy.sparse import csc_array, csr_array, eye_array, hstack, vstack
 from scipy.spatial import KDTree
 
 from kernop.geometry.lattice.lattice import Keys, Lattice, Points, cell_corners, corner_weights
@@ -50,6 +50,13 @@ def sparse_rows(entries: np.ndarray, columns: Keys, width: int) -> csr_array:
     return csr_array(data, shape=(len(entries), width))
 
 
+def selection(which: Keys, width: int) -> csr_array:
+    """These rows of the identity."""
+    starts = np.arange(len(which) + 1, dtype=np.int32)
+    data = np.ones(len(which), np.float32), which.astype(np.int32), starts
+    return csr_array(data, shape=(len(which), width))
+
+
 @dataclass(frozen=True, eq=False)
 class Level:
     """`occupancy` falls from 1 to 0 as the domain leaves a node, and weights all that it sends.
@@ -72,11 +79,9 @@ class Level:
         """The node at each offset from each node, or −1."""
         return find(self.keys, self.lattice.around(self.lattice.indices(self.keys), offsets))
 
-    def spread(self, keys: Keys, values: Float[np.ndarray, "key field"]) -> np.ndarray:
-        """Values at some of the nodes, with zeros at the others."""
-        spread = np.zeros((len(self), values.shape[1]), np.float32)
-        spread[np.searchsorted(self.keys, keys)] = values
-        return spread
+    def spreading(self, keys: Keys) -> csc_array:
+        """From values at some of the nodes to all, with zeros at the others."""
+        return selection(np.searchsorted(self.keys, keys), len(self)).T
 
     def fading(self, points: Points) -> csr_array:
         """Multilinear interpolation, with zero at the nodes that do not exist."""
@@ -108,12 +113,13 @@ class Level:
             terms.append(sparse_rows(weights * s * (s - 2) / 6, nodes, len(self)))
         return hstack(terms, format="csr") @ self._differences
 
-    def sharpened(self, averages: Float[np.ndarray, "node field"], blurs: Points) -> np.ndarray:
-        """Values at the nodes from local averages, by taking off their second-order error."""
+    def sharpening(self, blurs: Points) -> list[csr_array]:
+        """From local averages to values at the nodes, by taking off their second-order error."""
         if not blurs.any():
-            return averages
-        bends = (self._differences @ averages).reshape(1 + self.lattice.dim, *averages.shape)[1:]
-        return averages - np.einsum("anf,na->nf", bends, blurs)
+            return []
+        columns = np.arange(self._differences.shape[0]).reshape(-1, len(self)).T
+        factors = np.c_[np.ones(len(self)), -blurs]
+        return [self._differences, sparse_rows(factors, columns, columns.size)]
 
     def _corners(self, points: Points) -> tuple[Int[np.ndarray, "point corner"], Points]:
         corners, cells, fractions = corner_keys(self.lattice, points)

@@ -67,6 +67,11 @@ class Sampler:
         shares = linear_fit(targets, weights.ravel(), offsets, len(points)).shares
         return sparse_rows(shares.reshape(nearest.shape), nearest, len(domain))
 
+    def cubic(self, points: Points) -> csr_array:
+        """As `at`, of fourth order. For grids alone."""
+        assert self._grid is not None
+        return self._grid.cubic(points)
+
     def nearest(self, points: Points, count: int) -> tuple[np.ndarray, np.ndarray]:
         """The distances and the numbers of the `count` nearest of the domain's points."""
         workers = -1 if len(points) > 20_000 else 1

@@ -2,7 +2,7 @@
 
 from collections.abc import Iterator, Sequence
 from functools import lru_cache
-from typing import NamedTuple, Self
+from typing import NamedTuple
 from zlib import crc32
 
 import numpy as np
@@ -20,14 +20,13 @@ from kernop.geometry.symmetry import representation
 from kernop.geometry.triangulation import triangulate
 from kernop.integral.program import Instance
 from kernop.integral.runner import Runner
-from kernop.nn.memo import Memo
 from kernop.nn.multiscale.plan import MultiscalePlan, write_program
 from kernop.nn.multiscale.scene import Queries, Scene
-from kernop.nn.operator import Case, Operator, Picks, Turn, View, chunks
+from kernop.nn.operator import Case, Operator, Turn, View, chunks
+from kernop.nn.rows import Picks, Rows, joined, mapped, turned
 
 CHUNK = 2**16  # targets
 VARIANTS = 32
-TRAINING_BYTES, PREDICTION_BYTES = 2**32, 2**28
 
 
 class _Content(NamedTuple):
@@ -47,13 +46,7 @@ class Multiscale(Operator):
         self.frame, self.plan = frame, plan
         self.runner = Runner(write_program(plan))
         self.weights = torch.nn.ParameterList(self.runner.program.first_weights())
-        self.memo = Memo(TRAINING_BYTES)
         self.feature_turn = lru_cache(maxsize=None)(self._feature_turn)
-
-    def train(self, mode: bool = True) -> Self:
-        if mode != self.training:
-            self.memo = Memo(TRAINING_BYTES if mode else PREDICTION_BYTES)
-        return super().train(mode)
 
     def draw(self, case: Case, rng: np.random.Generator) -> View:
         scene, targets = self._scene(case), case.targets
@@ -125,7 +118,7 @@ class Multiscale(Operator):
     def _node_features(self, case: Case, scene: Scene) -> dict[str, np.ndarray]:
         return {
             f"level {index}": _padded(
-                [*case.rows(scene.hierarchy.into(index, case.values)), *geometry]
+                [*case.rows(mapped(case.values, *scene.hierarchy.into[index])), *geometry]
             )
             for index, geometry in enumerate(scene.features)
         }
@@ -147,20 +140,20 @@ class Multiscale(Operator):
         within = self.memo.get((scene, turn), lambda: scene.within.stencils(turn.space))
         if not turn.is_identity:
             features = {
-                name: (torch.from_numpy(rows) @ self.feature_turn(turn, name != "targets")).numpy()
+                name: turned(rows, self.feature_turn(turn, name != "targets"))
                 for name, rows in features.items()
             }
         stencils = scene.transfers | within | queries.stencils
         return Instance(features, stencils, scene.counts | {"targets": queries.length})
 
-    def _feature_turn(self, turn: Turn, at_nodes: bool) -> Tensor:
+    def _feature_turn(self, turn: Turn, at_nodes: bool) -> np.ndarray:
         matrix = block_diag(turn.inputs, representation(self.plan.geometry(at_nodes), turn.space))
-        return torch.tensor(np.pad(matrix, (0, -len(matrix) % 4)), dtype=torch.float32)
+        return np.pad(matrix, (0, -len(matrix) % 4))
 
 
-def _padded(columns: list[np.ndarray]) -> np.ndarray:
+def _padded(columns: list[Rows]) -> Rows:
     zeros = np.zeros((len(columns[0]), -sum(c.shape[1] for c in columns) % 4), np.float32)
-    return np.concatenate([*columns, zeros], axis=1)
+    return joined([*columns, zeros])
 
 
 @lru_cache(maxsize=16)

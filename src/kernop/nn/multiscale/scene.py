@@ -11,7 +11,8 @@ from kernop.geometry.lattice import Hierarchy, Sampler
 from kernop.integral.program import Stencil
 from kernop.nn.multiscale.plan import WALL_SCALES, MultiscalePlan
 from kernop.nn.multiscale.stencils import Within
-from kernop.nn.operator import Picks, picked, position_features
+from kernop.nn.operator import position_features
+from kernop.nn.rows import Picks, mapped, picked
 
 Columns = list[Float[np.ndarray, "row feature"]]
 
@@ -78,10 +79,10 @@ class Scene:
             for deposit in deposits:
                 mass = np.minimum(deposit.mass, 2)[:, None]
                 features.append(
-                    level.spread(deposit.keys, np.c_[mass - 1, 4 * mass * deposit.offsets])
+                    level.spreading(deposit.keys) @ np.c_[mass - 1, 4 * mass * deposit.offsets]
                 )
         if self.projectors is not None and not plan.apart:
-            features.append(self.hierarchy.into(index, self.projectors))
+            features.append(mapped(self.projectors, *self.hierarchy.into[index]))
         return features
 
     def _positions(self, points: np.ndarray, centre: np.ndarray, extents: np.ndarray) -> Columns:

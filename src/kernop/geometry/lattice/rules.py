@@ -1,0 +1,58 @@
+"""A quadrature rule of about a given size for a domain of any size."""
+
+from typing import NamedTuple
+
+import numpy as np
+from jaxtyping import Float
+from scipy.sparse import csr_array, vstack
+
+from kernop.geometry.domain import Domain
+from kernop.geometry.grid import Grid
+from kernop.geometry.lattice.atoms import Cover
+from kernop.geometry.lattice.level import selection
+from kernop.geometry.lattice.sampling import Sampler
+from kernop.geometry.nodes import strata_of
+
+RESOLVED = 40  # points along an axis
+
+
+class Rule(NamedTuple):
+    points: Float[np.ndarray, "node dim"]
+    weights: Float[np.ndarray, " node"]
+    spacing: Float[np.ndarray, " node"]
+    values: list[csr_array]  # matrices from the domain's points to the nodes
+
+
+def quadrature_rule(domain: Domain, nodes: int) -> Rule:
+    """Local means if the domain has over twice as many points; interpolated points if it is coarse.
+
+    On a coarse mesh's own points a kernel's integral would be that mesh's alone.
+    """
+    dim, size = domain.dim, len(domain)
+    if size > 2 * nodes:
+        strata = strata_of(domain, nodes)
+        spacing = strata.measures ** (1 / dim)
+        return Rule(strata.means @ domain.points, strata.measures, spacing, [strata.means])
+    coarse = size < RESOLVED**dim and size * 2**dim <= 2 * nodes
+    if (grid := domain.grid) is not None:
+        values = []
+        if coarse and min(grid.shape) > 1:
+            shape = tuple(2 * n - (grid.layout == "nodes") for n in grid.shape)
+            grid = Grid(shape, grid.lower, grid.upper, grid.layout)
+            values = [Sampler(domain).cubic(grid.points())]
+        weights = grid.weights()
+        return Rule(
+            grid.points(), weights, np.full(len(weights), weights.max() ** (1 / dim)), values
+        )
+    if not coarse:
+        # A point on a wall has half the weight of its neighbours, but their spacing.
+        spacing = np.maximum(domain.weights ** (1 / dim), 0.7 * domain.spacing)
+        return Rule(domain.points, domain.weights, spacing, [])
+    step = (domain.measure / size) ** (1 / dim) * (1 if dim == 1 else 0.7)
+    atoms = Cover(domain, (step,) * domain.points.shape[1]).atoms()
+    live, values = (
+        atoms.weights > 0,
+        vstack([selection(atoms.own, size), atoms.sampler], format="csr"),
+    )
+    weights = atoms.weights[live]
+    return Rule(atoms.points[live], weights, weights ** (1 / dim), [values[live]])

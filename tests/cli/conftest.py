@@ -11,15 +11,18 @@ def kernop(tmp_path, monkeypatch, capsys):
     """Run a command line in an empty folder, and check its exit status."""
     monkeypatch.chdir(tmp_path)
 
+    def state():
+        return {path: path.is_dir() or path.stat().st_mtime_ns for path in tmp_path.rglob("*")}
+
     def run(line, status=0):
         capsys.readouterr()
-        before = {path: path.stat().st_mtime_ns for path in tmp_path.rglob("*")}
+        before = state()
         returned = main(shlex.split(line))
         out, err = capsys.readouterr()
         assert returned == status, err
         if status:
             assert (out, err.count("kernop: ")) == ("", 1)
-            assert {path: path.stat().st_mtime_ns for path in tmp_path.rglob("*")} == before
+            assert state() == before
         return SimpleNamespace(out=out, err=err)
 
     return run

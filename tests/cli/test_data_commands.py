@@ -53,7 +53,7 @@ def test_plot_draws_the_chosen_fields(kernop, tmp_path):
         ("inspect d.npz --grid closed", 2, "open"),
         ("inspect d.npz --period one", 2, "--period"),
         ("inspect d.npz --stride 0", 1, "--stride"),
-        ("inspect .", 1, "is a folder"),
+        ("inspect nothing", 1, "no such file"),
         ("plot d.npz -o d.npz", 1, "one of the inputs"),
         ("plot d.npz -o f.png --sample 2", 1, "0 to 1"),
     ],

@@ -2,6 +2,7 @@ from pathlib import Path
 
 import numpy as np
 import pytest
+import pyvista as pv
 
 from kernop.io import write_arrays
 
@@ -27,3 +28,14 @@ def shared():
     if not folder.is_dir():
         pytest.skip("the public data are not in ../shared/data")
     return folder
+
+
+@pytest.fixture
+def square():
+    """Two triangles, the second clockwise, and a quad; and one boundary line. The area is 2."""
+    points = np.array([[0.0, 0, 0], [1, 0, 0], [1, 1, 0], [0, 1, 0], [2, 0, 0], [2, 1, 0]])
+    cells = [3, 0, 1, 2, 2, 0, 3, 3, 0, 3, 2, 4, 1, 4, 5, 2]
+    mesh = pv.UnstructuredGrid(cells, [5, 3, 5, 9], points)
+    mesh.point_data["x"] = points[:, 0]
+    mesh.cell_data["k"] = [1, np.nan, 2, 3]
+    return mesh

@@ -91,10 +91,10 @@ def test_tensors_of_any_float_type_and_nesting(tmp_path):
     assert read(tmp_path / "data.pt")[0]["train/u"].tolist() == [1.5] * 5
 
 
-def test_a_mesh_file_is_refused_by_naming_the_formats(tmp_path):
-    (tmp_path / "mesh.vtu").touch()
-    with pytest.raises(KernopError, match=r"mesh\.vtu.*\.npz, \.mat, \.h5, \.hdf5, \.pt"):
-        read(tmp_path / "mesh.vtu")
+def test_an_unknown_ending_is_refused_by_naming_the_formats(tmp_path):
+    (tmp_path / "mesh.cas").touch()
+    with pytest.raises(KernopError, match=r"mesh\.cas.*\.npz, \.mat, \.h5, \.hdf5, \.pt"):
+        read(tmp_path / "mesh.cas")
 
 
 def test_public_files(shared):

@@ -56,7 +56,10 @@ def read_options(flags: Any) -> ReadOptions:
 READING = Group("Reading")
 
 Data = Annotated[
-    list[str], Parameter(help="Array files or patterns: .npz, .mat, .h5, .pt.", json_list=False)
+    list[str],
+    Parameter(
+        help="Meshes, tables or array files, or folders or patterns of them.", json_list=False
+    ),
 ]
 ModelFile = Annotated[Path, Parameter(help="A model written by train.")]
 Output = Annotated[Path, Parameter(name=["--output", "-o"])]

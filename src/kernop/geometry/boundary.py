@@ -72,10 +72,13 @@ def _facets(
         # A flat cell has no inside to point to. Without it, the cells behind it give the facets.
         lengths, rows = longest_edges(corners), np.arange(len(owners))
         flat = simplex_measures(corners) < 1e-10 * lengths**dim
-        if not flat.any():
+        facets = corners[rows[:, None], others[opposite]]
+        # One that meets the boundary only in a line lies inside, where it would leave a crack.
+        inside = flat & (dim == 3 and simplex_measures(facets) < 1e-6 * lengths**2)
+        if (flat == inside).all():
             break
-        cells = np.delete(cells, owners[flat], axis=0)
-    facets = corners[rows[:, None], others[opposite]]
+        cells = np.delete(cells, owners[flat & ~inside], axis=0)
+    owners, opposite, rows, facets = (array[~flat] for array in (owners, opposite, rows, facets))
     spans = np.tile(np.eye(3)[[2, 1]], (len(facets), 1, 1))
     spans[:, 3 - dim :] = padded(facets[:, 1:] - facets[:, :1])
     normals = _unit(np.cross(spans[:, 0], spans[:, 1]))

@@ -5,7 +5,7 @@ from functools import cached_property
 from typing import Self
 
 import numpy as np
-from jaxtyping import Float
+from jaxtyping import Float, Int
 from numpy.typing import ArrayLike
 from scipy.spatial import KDTree
 
@@ -14,11 +14,13 @@ from kernop.geometry.checks import checked_cells, checked_period, checked_points
 from kernop.geometry.cloud import Cloud
 from kernop.geometry.grid import Grid
 from kernop.geometry.simplices import cell_corners, corner_sums, longest_edges, simplex_measures
+from kernop.geometry.tiling import Simplices, Split, Tiling
 
 
 class Domain:
-    """A grid, a simplex mesh or bare points, in 1 to 3 dimensions.
+    """A grid, a mesh or bare points, in 1 to 3 dimensions.
 
+    `cells` are simplices, or a `Tiling` of cells of any type.
     `weights` and `dim` follow from the cells, or else from the points, unless they are given.
     `period` is one length, or one for each axis with 0 for none. Derived values are computed on
     first use and kept, so a domain's arrays must not be changed.
@@ -27,7 +29,7 @@ class Domain:
     def __init__(
         self,
         points: ArrayLike,
-        cells: ArrayLike | None = None,
+        cells: ArrayLike | Tiling | None = None,
         weights: ArrayLike | None = None,
         *,
         period: ArrayLike | None = None,
@@ -35,11 +37,14 @@ class Domain:
     ) -> None:
         self.points = checked_points(points)
         count, axes = self.points.shape
-        self.cells = None if cells is None else checked_cells(cells, count, axes)
+        if not isinstance(cells, Tiling | None):
+            cells = Simplices(checked_cells(cells, count, axes))
+        self.tiling = cells
+        self.cell_count = cells.count if cells else 0
         self.grid: Grid | None = None
         self.period = checked_period(period, axes)
         self._weights = None if weights is None else checked_weights(weights, count)
-        self._dim = dim if self.cells is None else self.cells.shape[1] - 1
+        self._dim = cells.dim if cells else dim
         if dim is not None and dim not in range(1, axes + 1):
             raise KernopError(
                 f"Points with {axes} coordinates cannot have dimension {dim}. Give 1 to {axes}."
@@ -58,8 +63,18 @@ class Domain:
         return len(self.points)
 
     def __repr__(self) -> str:
-        cells = "" if self.cells is None else f", {len(self.cells)} cells"
+        cells = f", {self.cell_count} cells" if self.cell_count else ""
         return f"Domain({self.grid or f'{len(self)} points in {self.points.shape[1]}D'}{cells})"
+
+    @property
+    def cells(self) -> Int[np.ndarray, "simplex corner"] | None:
+        """The simplices that the cells split into."""
+        return self._split.simplices if self.tiling else None
+
+    @property
+    def parents(self) -> Int[np.ndarray, " simplex"]:
+        """The cell that each simplex is a part of: its row in a field on cells."""
+        return self._split.parents
 
     @cached_property
     def cloud(self) -> Cloud:
@@ -78,7 +93,7 @@ class Domain:
         if self.cells is None:
             return self.cloud.weights
         # Equal shares of each simplex are exact for piecewise-linear fields.
-        return corner_sums(self._cell_measures / self.cells.shape[1], self.cells, len(self))
+        return corner_sums(self.simplex_measures / self.cells.shape[1], self.cells, len(self))
 
     @cached_property
     def measure(self) -> float:
@@ -92,7 +107,7 @@ class Domain:
             return np.full(len(self), self.grid.spacing.max())
         if self.cells is None:
             return self.cloud.spacing
-        return self.cells_to_points(longest_edges(self._corners()))
+        return self.simplices_to_points(longest_edges(self._corners()))
 
     @cached_property
     def bounds(self) -> Float[np.ndarray, "2 dim"]:
@@ -104,11 +119,25 @@ class Domain:
     @cached_property
     def key(self) -> str:
         """A hash of the content: equal keys mean the same discretisation."""
-        digest = hashlib.sha256(repr((self.grid, self._dim, self.period.tolist())).encode())
-        for array in () if self.grid else (self.points, self.cells, self._weights):
-            digest.update(repr(None if array is None else array.shape).encode())
-            digest.update(b"" if array is None else array.data)
+        form, arrays = self._content()
+        digest = hashlib.sha256(form.encode())
+        for array in arrays:
+            digest.update(array.data)
         return digest.hexdigest()[:32]
+
+    def equals(self, other: "Domain") -> bool:
+        """Whether the keys are equal, without the cost of making them."""
+        (form, arrays), (other_form, others) = self._content(), other._content()
+        return form == other_form and all(map(np.array_equal, arrays, others))
+
+    @cached_property
+    def simplex_measures(self) -> Float[np.ndarray, " simplex"]:
+        """One for each row of `cells`. Those of one parent add up to its measure."""
+        measures, factors = self._flat_measures, self._split.factors
+        if factors is None:
+            return measures
+        flat = np.maximum(self._cell_sums(measures), np.finfo(float).tiny)
+        return measures * (np.abs(self._cell_sums(measures * factors)) / flat)[self.parents]
 
     def cell_centres(self) -> "Domain":
         """The centroids, with the cells' measures as weights."""
@@ -121,14 +150,20 @@ class Domain:
 
         A point in no cell takes the value of the nearest point that is in one.
         """
-        measures = self._cell_measures
-        assert self.cells is not None
-        if len(values) != len(self.cells):
+        parents = self.parents
+        if len(values) != self.cell_count:
             raise KernopError(
-                f"There are {len(values)} values. Give one a cell: {len(self.cells)}."
+                f"There are {len(values)} values. Give one a cell: {self.cell_count}."
             )
-        sums = corner_sums((values.T * measures).T, self.cells, len(self))
-        totals = corner_sums(measures, self.cells, len(self))
+        return self.simplices_to_points(values[parents])
+
+    def simplices_to_points(
+        self, values: Float[np.ndarray, " simplex *component"]
+    ) -> Float[np.ndarray, " point *component"]:
+        """As `cells_to_points`, for one value for each row of `cells`."""
+        measures, simplices = self.simplex_measures, self._split.simplices
+        sums = corner_sums((values.T * measures).T, simplices, len(self))
+        totals = corner_sums(measures, simplices, len(self))
         donors, loose = np.arange(len(self)), totals == 0
         if loose.any():
             _, nearest = KDTree(self.points[~loose]).query(self.points[loose])
@@ -136,13 +171,27 @@ class Domain:
         means = (sums[donors].T / totals[donors]).T
         return np.ascontiguousarray(means, np.result_type(values, np.float32))
 
-    def _corners(self) -> Float[np.ndarray, "cell corner dim"]:
-        if self.cells is None:
-            raise KernopError("This domain has no cells. Give `cells`, or values on the points.")
-        return cell_corners(self.points, self.cells, self.period)
+    def _content(self) -> tuple[str, list[np.ndarray]]:
+        cells = self.tiling.arrays if self.tiling else ()
+        given = () if self.grid else (self.points, self._weights, *cells)
+        shapes = [None if array is None else (array.shape, array.dtype.str) for array in given]
+        form = repr((self.grid, self._dim, self.period.tolist(), shapes))
+        return form, [array for array in given if array is not None]
 
     @cached_property
-    def _cell_measures(self) -> Float[np.ndarray, " cell"]:
+    def _split(self) -> Split:
+        if self.tiling is None:
+            raise KernopError("This domain has no cells. Give `cells`, or values on the points.")
+        return self.tiling.split()
+
+    def _corners(self) -> Float[np.ndarray, "simplex corner dim"]:
+        return cell_corners(self.points, self._split.simplices, self.period)
+
+    def _cell_sums(self, values: Float[np.ndarray, " simplex *component"]) -> np.ndarray:
+        return corner_sums(values, self.parents[:, None], self.cell_count)
+
+    @cached_property
+    def _flat_measures(self) -> Float[np.ndarray, " simplex"]:
         measures = simplex_measures(self._corners())
         if not measures.any():
             raise KernopError("Every cell is degenerate. Check that the cells fit these points.")
@@ -150,5 +199,10 @@ class Domain:
 
     @cached_property
     def _centres(self) -> "Domain":
-        centroids = self._corners().mean(axis=1)
-        return Domain(centroids, weights=self._cell_measures, period=self.period, dim=self.dim)
+        centroids, factors = self._corners().mean(axis=1), self._split.factors
+        shares = self._flat_measures * (1 if factors is None else factors)
+        totals = self._cell_sums(shares)
+        shares = np.where(totals[self.parents] == 0, 1, shares)
+        shares /= self._cell_sums(shares)[self.parents]
+        centroids = self._cell_sums(centroids * shares[:, None])
+        return Domain(centroids, weights=np.abs(totals), period=self.period, dim=self.dim)

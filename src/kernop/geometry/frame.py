@@ -137,4 +137,4 @@ def _restricted(domain: Domain, axes: tuple[int, ...], period: tuple[float, ...]
     if domain.grid is not None and len(axes) == domain.dim:
         return Domain.from_grid(domain.grid, period)
     dim = min(domain.dim, len(axes))
-    return Domain(domain.points[:, axes], domain.cells, domain.weights, period=period, dim=dim)
+    return Domain(domain.points[:, axes], domain.tiling, domain.weights, period=period, dim=dim)

@@ -25,7 +25,7 @@ class Nodes:
 def inside_cells(domain: Domain, count: int, rng: np.random.Generator) -> csr_array:
     """Linear interpolation at random places: half spread by measure, half alike over the cells."""
     assert domain.cells is not None
-    measures = domain.cell_centres().weights
+    measures = domain.simplex_measures
     cells = domain.cells[
         rng.choice(len(measures), count, p=(measures / measures.sum() + 1 / len(measures)) / 2)
     ]

@@ -1,5 +1,6 @@
 """One run of a problem: a domain and the named fields on it."""
 
+import math
 from collections.abc import Mapping
 from dataclasses import dataclass, replace
 from typing import Literal, get_args
@@ -88,8 +89,8 @@ class Sample:
                 if domain.grid is not None:
                     layouts.append((place, domain.grid.shape))
                 layouts.append((place, (len(domain),)))
-        if self.domain.cells is not None:
-            layouts.append(("cells", (len(self.domain.cells),)))
+        if self.domain.cell_count:
+            layouts.append(("cells", (self.domain.cell_count,)))
         return layouts
 
     def _placed(self, name: str, given: Field | ArrayLike) -> Field:
@@ -101,7 +102,7 @@ class Sample:
         values, layouts = field.values, self._layouts()
         for place, axes in layouts:
             if field.place in (None, place) and values.shape[: len(axes)] == axes:
-                values = values.reshape(np.prod(axes), *values.shape[len(axes) :])
+                values = values.reshape(math.prod(axes), *values.shape[len(axes) :])
                 require_finite(values, label, "cell" if place == "cells" else "point")
                 if field.timed and values.ndim < 2:
                     raise KernopError(f"{label} is timed but has no time axis. Put it on axis 1.")

@@ -22,7 +22,7 @@ def tangent_projectors(domain: Domain) -> Float[np.ndarray, "point dim dim"]:
     if domain.cells is not None:
         corners = cell_corners(domain.points, domain.cells, domain.period)
         bases = np.linalg.qr((corners[:, 1:] - corners[:, :1]).mT).Q
-        bases = np.linalg.eigh(domain.cells_to_points(bases @ bases.mT))[1][..., -dim:]
+        bases = np.linalg.eigh(domain.simplices_to_points(bases @ bases.mT))[1][..., -dim:]
         return bases @ bases.mT
     cloud = domain.cloud
     bases = np.zeros((len(cloud.places), axes, min(dim, len(cloud.axes))))

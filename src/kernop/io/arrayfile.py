@@ -1,7 +1,6 @@
 """One array file, with its geometry told apart from its data and the samples on the first axis."""
 
 from collections.abc import Iterable
-from dataclasses import replace
 from pathlib import Path
 
 import numpy as np
@@ -10,6 +9,7 @@ from kernop.errors import KernopError
 from kernop.io.formats import decoding, scan
 from kernop.io.formats.stored import Stored, Unusable
 from kernop.io.options import ReadOptions, flag
+from kernop.io.rows import Rows
 
 Shape = tuple[int, ...]
 
@@ -20,20 +20,22 @@ RANKS = {"points": 2, "output_points": 2, "cells": 2, "weights": 1}
 class ArrayFile:
     """`options` are the user's and must fit the file; `kept` ones are a model's and yield to it.
 
+    Arrays of more than `room` bytes are read one sample at a time, where the format allows it.
+
     Attributes:
         names: The name in the file of each role in `RANKS` that it fills.
         geometry: The array of each role, with a first axis of 1 if all samples share it.
-        shapes: The shapes of the other arrays of numbers.
+        shapes: The shapes of the other arrays of numbers, without a time axis.
+        series: Those of them that have a time axis.
         unusable: The remaining entries.
     """
 
-    def __init__(self, path: Path, options: ReadOptions, kept: ReadOptions) -> None:
-        self.path = path
+    def __init__(self, path: Path, options: ReadOptions, kept: ReadOptions, room: float) -> None:
+        self.path, self.room = path, room
         self._contents = scan(path)
-        scalars = tuple(dict.fromkeys((kept.scalars or ()) + (options.scalars or ())))
-        self.options = replace(replace(kept, **options.given()), scalars=scalars or None)
-        self.scalars = set(scalars)
-        self.require(options.scalars or ())
+        self.options = options.over(kept)
+        self.scalars = set(self.options.scalars or ())
+        self.require([*(options.scalars or ()), *(options.timed or ())])
 
         self.names: dict[str, str] = {}
         for role in RANKS:
@@ -48,6 +50,7 @@ class ArrayFile:
         self.geometry = {role: self._geometry(role) for role in self.names}
 
         self.shapes: dict[str, Shape] = {}
+        self.series: set[str] = set()
         self.unusable: dict[str, Unusable] = {}
         for name, item in self._contents.items():
             if isinstance(item, Unusable):
@@ -78,19 +81,34 @@ class ArrayFile:
         assert isinstance(item, Stored)
         return item
 
-    def load(self, name: str) -> np.ndarray:
-        """The values, as a view with the samples first."""
-        return self._samples_first(self._values(name))
+    def load(self, name: str) -> np.ndarray | Rows:
+        """The values with the samples first."""
+        return self._rows(name) or self._samples_first(self._values(name))
+
+    def _rows(self, name: str) -> Rows | None:
+        stored, axis = self.stored(name), -1 if self.options.sample_axis == "last" else 0
+        count = stored.shape[axis]
+        if stored.rows is None or count == 1 or stored.nbytes <= max(self.room, 8 * count):
+            return None
+        with decoding(self.path):
+            row = decoding(self.path)(stored.rows(axis))
+        return Rows((count, *(stored.shape[:-1] if axis else stored.shape[1:])), row)
 
     def _values(self, name: str) -> np.ndarray:
+        self.room -= self.stored(name).nbytes
         with decoding(self.path):
             return self.stored(name).load()
 
     def _samples_first(self, values: np.ndarray) -> np.ndarray:
         return np.moveaxis(values, -1, 0) if self.options.sample_axis == "last" else values
 
-    def _geometry(self, role: str) -> np.ndarray:
-        values, rank = self._values(self.names[role]), RANKS[role]
+    def _geometry(self, role: str) -> np.ndarray | Rows:
+        name, rank = self.names[role], RANKS[role]
+        shape = self.stored(name).shape
+        each = len(shape) == rank + 1 and (role != "weights" or 1 not in shape)
+        if each and (rows := self._rows(name)):
+            return rows
+        values = self._values(name)
         # MATLAB has no arrays of one axis: a list of numbers is a row or a column.
         if role == "weights" and values.ndim > 1 and values.shape[-1] == 1:
             values = values[..., 0]

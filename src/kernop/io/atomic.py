@@ -2,6 +2,7 @@
 
 import os
 import secrets
+import shutil
 from collections.abc import Iterable, Iterator
 from contextlib import contextmanager
 from pathlib import Path
@@ -34,6 +35,60 @@ def check_writable(path: PathLike, inputs: Iterable[PathLike] = ()) -> None:
     _temporary_beside(Path(path), inputs).unlink()
 
 
+@contextmanager
+def staging(folder: Path) -> Iterator[Path]:
+    """Yield an empty folder, and move its files into `folder` if the block succeeds."""
+    stage = _stage_for(folder)
+    try:
+        yield stage
+        # Deepest first, so that a series is listed only when its frames are in place.
+        for file in sorted(stage.rglob("*"), key=lambda file: -len(file.parts)):
+            if file.is_file():
+                target = folder / file.relative_to(stage)
+                target.parent.mkdir(parents=True, exist_ok=True)
+                file.replace(target)
+    except OSError as error:
+        raise _unwritable(folder, error) from error
+    except KernopError as error:
+        real = "" if folder == Path() else f"{folder}{os.sep}"
+        raise KernopError(str(error).replace(f"{stage}{os.sep}", real)) from None
+    finally:
+        shutil.rmtree(stage, ignore_errors=True)
+
+
+def check_folder(folder: Path) -> None:
+    """Refuse now what `staging` would refuse."""
+    _stage_for(folder).rmdir()
+
+
+def refuse_inputs(paths: Iterable[Path], inputs: Iterable[PathLike]) -> None:
+    """Refuse any of `paths` that is one of `inputs`, under whatever name."""
+
+    def identity(path: PathLike) -> tuple[int, int]:
+        status = Path(path).stat()
+        return status.st_dev, status.st_ino
+
+    if existing := [path for path in paths if path.exists()]:
+        guarded = {identity(other) for other in inputs if Path(other).exists()}
+        for path in existing:
+            if identity(path) in guarded:
+                raise KernopError(f"{path} is one of the inputs. Give the output another name.")
+
+
+def _stage_for(folder: Path) -> Path:
+    if folder.exists() and not folder.is_dir():
+        raise KernopError(f"{folder} is a file. Give the name of a folder, or add an ending.")
+    home = folder if folder.exists() else folder.parent
+    if not home.is_dir():
+        raise KernopError(f"{folder}: the folder {home} does not exist. Create it first.")
+    stage = home / f".{secrets.token_hex(6)}.partial"
+    try:
+        stage.mkdir()
+    except OSError as error:
+        raise _unwritable(folder, error) from error
+    return stage
+
+
 def _temporary_beside(path: Path, inputs: Iterable[PathLike]) -> Path:
     target = Path(os.path.realpath(path))
     temporary = target.parent / f".{secrets.token_hex(6)}.partial{path.suffix}"
@@ -41,8 +96,7 @@ def _temporary_beside(path: Path, inputs: Iterable[PathLike]) -> Path:
         if target.exists():
             if not target.is_file():
                 raise KernopError(f"{path} is a folder or a device. Give the name of a file.")
-            if any(Path(other).exists() and target.samefile(other) for other in inputs):
-                raise KernopError(f"{path} is one of the inputs. Give the output another name.")
+            refuse_inputs([path], inputs)
         if not target.parent.is_dir():
             raise KernopError(
                 f"{path}: the folder {target.parent} does not exist. Create it first."

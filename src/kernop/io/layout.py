@@ -6,6 +6,7 @@ from dataclasses import dataclass
 from math import prod
 
 from kernop.errors import KernopError
+from kernop.geometry import Grid
 from kernop.geometry.sample import Place
 from kernop.io.arrayfile import ArrayFile, Shape
 from kernop.io.grids import FEW, grid_shape
@@ -25,6 +26,26 @@ class Layout:
 
 class Misfit(Exception):
     """An array that lies nowhere. The text continues a sentence about it."""
+
+
+def find_time_axes(file: ArrayFile, grid: Grid | None) -> None:
+    """Take the time axis out of the shapes of the timed arrays that have one.
+
+    `grid` is a model's. An array that begins with it, or with the points, is a single frame.
+    """
+    known = [rows.shape[1:2] for role, rows in file.geometry.items() if role != "weights"]
+    if grid is not None and "points" not in file.geometry:
+        known.append(grid.shape)
+    dim = 1 if "points" in file.geometry else file.options.dim
+    for name in set(file.options.timed or ()) & file.shapes.keys() - file.scalars:
+        count, shape = file.shapes[name][0], file.shapes[name][1:]
+        early, late = (any(shape[i : i + len(axes)] == axes for axes in known) for i in (0, 1))
+        components = dim is not None and len(shape) == dim + 1 and shape[-1] <= FEW
+        if late or not (
+            (early and "points" in file.geometry) or components or len(shape) <= (dim or 1)
+        ):
+            file.shapes[name] = (count, *shape[1:])
+            file.series.add(name)
 
 
 def find_layout(file: ArrayFile, wanted: Sequence[str], others: Sequence[str]) -> Layout:

@@ -8,10 +8,11 @@ from pathlib import Path
 
 from kernop.errors import KernopError
 from kernop.io.atomic import PathLike
+from kernop.io.kinds import PRECEDENCE, ending
 
 
 def expand(paths: PathLike | Iterable[PathLike]) -> list[Path]:
-    """The files in the order given, with the matches of each pattern in natural order.
+    """The files in the order given, with those of each pattern or folder in natural order.
 
     A shell expands a pattern alphabetically, run_10 before run_2, so an alphabetical list of
     files is put in natural order too.
@@ -28,11 +29,20 @@ def expand(paths: PathLike | Iterable[PathLike]) -> list[Path]:
         matches = [name] if Path(name).exists() else glob.glob(pattern, recursive=True)  # noqa: PTH207
         if not matches:
             raise KernopError(f"{name}: no such file. Check the path.")
-        files += map(Path, sorted(matches, key=_natural))
-    for file in files:
-        if file.is_dir():
-            raise KernopError(f'{file} is a folder. Name its files, as in "{file / "*.npz"}".')
+        for match in map(Path, sorted(matches, key=_natural)):
+            files += _folder(match) if match.is_dir() else [match]
     return files
+
+
+def _folder(folder: Path) -> list[Path]:
+    files = [path for path in folder.iterdir() if path.name[0] != "." and not path.is_dir()]
+    for endings in PRECEDENCE:
+        if found := [path for path in files if ending(path) in endings]:
+            return sorted(found, key=lambda path: _natural(path.name))
+    raise KernopError(
+        f"{folder} is a folder without data files. For those in the folders below it, give a "
+        f'pattern, as in "{folder / "*" / "*.vtu"}".'
+    )
 
 
 def _from_a_shell(names: list[str]) -> bool:

@@ -1,66 +1,30 @@
 """Turn one array file into samples."""
 
-from collections.abc import Mapping, Sequence
-from dataclasses import dataclass, field
+from functools import partial
 
 import numpy as np
 
 from kernop.errors import KernopError
-from kernop.geometry import Domain, Field, Grid, Sample
+from kernop.geometry import Field, Grid
 from kernop.geometry.sample import Place
-from kernop.io.arrayfile import ArrayFile, quoted
+from kernop.io.arrayfile import ArrayFile
 from kernop.io.domains import located, sample_domains
 from kernop.io.formats.stored import PICKLED
 from kernop.io.grids import coarse_grid, placed_grid, subsample
-from kernop.io.layout import Layout, Misfit, find_layout, place_of
+from kernop.io.layout import Layout, Misfit, find_layout, find_time_axes, place_of
+from kernop.io.part import FileSample, Part, Request, refusal
+from kernop.io.rows import Rows, mapped
 
 
-class FileSample(Sample):
-    """A sample that knows its file's arrays of `geometry`, and why others were `skipped`."""
-
-    geometry: Mapping[str, np.ndarray]
-    skipped: Mapping[str, str]
-
-    def __getitem__(self, name: str) -> np.ndarray:
-        if name in self.skipped:
-            raise KernopError(_refusal(self.name, name, self.skipped[name], list(self.fields)))
-        return super().__getitem__(name)
-
-
-@dataclass(frozen=True)
-class Request:
-    """What to take from each file.
-
-    Attributes:
-        fields: The arrays that must be read, or None for all that fit.
-        guides: The arrays that may give the grid where `fields` do not, or None for any.
-        grid: The grid of a file that has only parameters.
-        lenient: Skip the arrays with values that are not finite, which are otherwise refused.
-        domains: The domains so far by their keys, so that equal geometries are one object.
-    """
-
-    fields: Sequence[str] | None = None
-    guides: Sequence[str] | None = None
-    stride: int = 1
-    grid: Grid | None = None
-    lenient: bool = False
-    domains: dict[str, Domain] = field(default_factory=dict)
-
-
-def read_samples(file: ArrayFile, request: Request) -> tuple[list[FileSample], dict[str, str]]:
-    """The samples, and the reason for each array that they leave out."""
-    named = request.fields is not None
-    wanted = list(file.shapes if request.fields is None else request.fields)
-    file.require(wanted if named else [n for n, why in file.unusable.items() if why is PICKLED])
+def array_part(file: ArrayFile, request: Request) -> Part:
+    find_time_axes(file, request.grid)
     skipped = {name: why.reason for name, why in file.unusable.items()}
-    for name in wanted:
-        if name not in file.shapes:
-            why = skipped.get(name, "is geometry, which every model sees. Leave it out.")
-            raise KernopError(_refusal(str(file.path), name, why, list(file.shapes)))
+    wanted = _wanted(file, request, skipped)
     others = [n for n in file.shapes if request.guides is None or n in request.guides]
     layout = find_layout(file, wanted, others)
 
     places: dict[str, Place] = {}
+    named = request.fields is not None
     for name in wanted:
         try:
             places[name] = place_of(file, layout, name, named=named)
@@ -68,41 +32,62 @@ def read_samples(file: ArrayFile, request: Request) -> tuple[list[FileSample], d
             skipped[name] = str(reason)
             if named or len(skipped) == len(file.unusable) + len(wanted):
                 rest = [other for other in file.shapes if other != name]
-                raise KernopError(_refusal(str(file.path), name, str(reason), rest)) from None
+                raise refusal(str(file.path), name, str(reason), rest) from None
 
     grid = _grid(file, layout, request, wanted)
     with located(file.path):
         coarse = grid and coarse_grid(grid, request.stride)
-    domains = sample_domains(file, coarse, layout.count, request.domains)
-    arrays = {}
-    for name, place in places.items():
-        values = file.load(name)
-        if len(values) != layout.count:
-            values = values[0]
-        if grid is not None and place == "points":
+    domains = sample_domains(file, coarse, request.pool)
+    timed = {name for name in file.options.timed or () if places.get(name, "sample") != "sample"}
+
+    def arranged(name: str, values: np.ndarray) -> np.ndarray:
+        if name in timed:
+            frames = values if name in file.series else values[:, None]
+            values = np.moveaxis(frames, 1, 1 + len(layout.axes[places[name]]))
+        if grid is not None and places[name] == "points":
             values = subsample(values, grid, request.stride)
+        return np.ascontiguousarray(values)
+
+    arrays = {}
+    for name in places:
+        values = file.load(name)
+        values = mapped(
+            values if len(values) == layout.count else values[0], partial(arranged, name)
+        )
         if request.lenient and (flaw := _not_finite(values)):
             skipped[name] = flaw
         else:
-            arrays[name] = np.ascontiguousarray(values)
+            arrays[name] = values
 
-    samples = []
-    for i, (domain, output_domain) in enumerate(domains):
-        fields = {name: Field(values[i], places[name]) for name, values in arrays.items()}
+    def load(i: int) -> FileSample:
+        geometry = {role: rows[i % len(rows)] for role, rows in file.geometry.items()}
+        domain, output_domain = domains(i, geometry)
+        fields = {n: Field(rows[i], places[n], timed=n in timed) for n, rows in arrays.items()}
         label = f"{file.path}, sample {i}"
         sample = FileSample(domain, fields, output_domain=output_domain, name=label)
-        sample.geometry = {file.names[role]: a[i % len(a)] for role, a in file.geometry.items()}
-        sample.skipped = skipped
-        samples.append(sample)
-    return samples, skipped
+        sample.path, sample.skipped = file.path, skipped
+        sample.geometry = {file.names[role]: array for role, array in geometry.items()}
+        return sample
+
+    in_file = any(isinstance(rows, Rows) for rows in [*arrays.values(), *file.geometry.values()])
+    getter = load if in_file else [load(i) for i in range(layout.count)].__getitem__
+    return Part(file.path, file.path.stem, layout.count, getter, (file.path,))
 
 
-def _refusal(where: str, name: str, reason: str, rest: list[str]) -> str:
-    listed = f" The other arrays are {quoted(rest)}." if rest else ""
-    return f'{where}: "{name}" {reason}{listed}'
+def _wanted(file: ArrayFile, request: Request, skipped: dict[str, str]) -> list[str]:
+    if request.fields is None:
+        file.require([name for name, why in file.unusable.items() if why is PICKLED])
+        return list(file.shapes)
+    wanted = list(dict.fromkeys([*request.fields, *(n for n in request.optional if n in file)]))
+    file.require(wanted)
+    for name in wanted:
+        if name not in file.shapes:
+            why = skipped.get(name, "is geometry, which every model sees. Leave it out.")
+            raise refusal(str(file.path), name, why, list(file.shapes))
+    return wanted
 
 
-def _not_finite(values: np.ndarray) -> str:
+def _not_finite(values: np.ndarray | Rows) -> str:
     bad = [i for i, sample in enumerate(values) if not np.isfinite(sample).all()]
     if not bad:
         return ""

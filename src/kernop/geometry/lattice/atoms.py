@@ -41,7 +41,7 @@ class _Simplices:
         assert domain.cells is not None
         self.domain, self.cells, self.spacing = domain, domain.cells, spacing
         self.corners = cell_corners(domain.points, domain.cells, domain.period)
-        self.measures, self.centres = domain.cell_centres().weights, domain.cell_centres().points
+        self.measures, self.centres = domain.simplex_measures, self.corners.mean(axis=1)
         self.edges = np.array(list(itertools.combinations(range(domain.dim + 1), 2))).T
         self.sizes = self.lengths(self.corners).max(axis=1)
 

@@ -76,7 +76,7 @@ def _aspect(domain: Domain, frame: Frame) -> Float[np.ndarray, " dim"]:
         domain = Domain(points, carved_delaunay(points / frame.extents, np.ones(len(points))))
     assert domain.cells is not None
     sides = np.ptp(cell_corners(domain.points, domain.cells, domain.period), axis=1)
-    measures = domain.cell_centres().weights
+    measures = domain.simplex_measures
     typical = np.quantile(sides, 0.5, axis=0, weights=measures, method="inverted_cdf")
     return (
         typical / typical.prod() ** (1 / frame.dim) if typical.max() > 2.5 * typical.min() else same

@@ -46,10 +46,16 @@ def decoding(path: Path) -> Iterator[None]:
     except PermissionError as error:
         raise KernopError(f"{path} may not be read. Change its permissions.") from error
     except Exception as error:
-        raise KernopError(
-            f"{path} cannot be read: it is empty, cut off, or not a {path.suffix} file. "
-            "Write or copy it again."
-        ) from error
+        raise damaged(path) from error
+
+
+def damaged(path: Path) -> KernopError:
+    if not path.exists():
+        return KernopError(f"{path}: no such file. Check the path.")
+    return KernopError(
+        f"{path} cannot be read: it is empty, cut off, or not a {path.suffix} file. "
+        "Write or copy it again."
+    )
 
 
 def _format(path: Path) -> ModuleType:

@@ -7,6 +7,7 @@ from pathlib import Path
 import h5py
 import numpy as np
 
+from kernop.io.formats.hdf5_rows import row_reader
 from kernop.io.formats.stored import Contents, entry
 
 
@@ -16,7 +17,8 @@ def scan(path: Path) -> Contents:
     def visit(name: str, item: h5py.HLObject) -> None:
         if isinstance(item, h5py.Dataset):
             shape = (0,) if item.shape is None else item.shape
-            contents[name] = entry(shape, item.dtype, partial(load, path, name))
+            readers = partial(load, path, name), partial(row_reader, path, name)
+            contents[name] = entry(shape, item.dtype, *readers)
 
     with h5py.File(path) as file:
         file.visititems(visit)

@@ -1,6 +1,6 @@
 """MATLAB files of any version, with the axes that MATLAB shows, and plain HDF5 named .mat."""
 
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping
 from functools import partial
 from pathlib import Path
 
@@ -10,6 +10,7 @@ import scipy.io
 
 from kernop.errors import KernopError
 from kernop.io.formats import hdf5
+from kernop.io.formats.hdf5_rows import row_reader
 from kernop.io.formats.stored import EMPTY, NOT_AN_ARRAY, Contents, entry, loaded
 
 NUMERIC_CLASSES = (b"double", b"single", b"logical", b"int", b"uint")
@@ -32,13 +33,19 @@ def scan(path: Path) -> Contents:
             elif item.attrs.get("MATLAB_empty"):
                 contents[name] = EMPTY
             else:
-                contents[name] = entry(item.shape[::-1], item.dtype, partial(_load, path, name))
+                readers = partial(_load, path, name), partial(_rows, path, name)
+                contents[name] = entry(item.shape[::-1], item.dtype, *readers)
         return contents
 
 
 def _load(path: Path, name: str) -> np.ndarray:
     """Version 7.3 stores column-major arrays, which HDF5 shows with their axes reversed."""
     return hdf5.load(path, name).T
+
+
+def _rows(path: Path, name: str, axis: int) -> Callable[[int], np.ndarray]:
+    row = row_reader(path, name, -1 - axis)
+    return lambda index: row(index).T
 
 
 def write(path: Path, arrays: Mapping[str, np.ndarray]) -> None:

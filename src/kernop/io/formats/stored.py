@@ -2,14 +2,19 @@
 
 from collections.abc import Callable
 from dataclasses import dataclass
+from math import prod
 
 import numpy as np
 
 
 @dataclass(frozen=True)
 class Stored:
+    """`rows`, where the format allows it, reads one entry at a time along the given axis."""
+
     shape: tuple[int, ...]
+    nbytes: int
     load: Callable[[], np.ndarray]
+    rows: Callable[[int], Callable[[int], np.ndarray]] | None = None
 
 
 @dataclass(frozen=True)
@@ -27,13 +32,16 @@ NOT_AN_ARRAY = Unusable("is not a dense array of numbers.")
 
 
 def entry(
-    shape: tuple[int, ...], dtype: np.dtype, load: Callable[[], np.ndarray]
+    shape: tuple[int, ...],
+    dtype: np.dtype,
+    load: Callable[[], np.ndarray],
+    rows: Callable[[int], Callable[[int], np.ndarray]] | None = None,
 ) -> Stored | Unusable:
     if dtype.kind == "c":
         return Unusable("is complex. Store its real and imaginary parts as two fields.")
     if dtype.kind not in "biuf":
         return NOT_AN_ARRAY
-    return EMPTY if 0 in shape else Stored(tuple(shape), load)
+    return EMPTY if 0 in shape else Stored(tuple(shape), prod(shape) * dtype.itemsize, load, rows)
 
 
 def loaded(value: object) -> Stored | Unusable:

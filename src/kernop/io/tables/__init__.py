@@ -1,0 +1,1 @@
+"""CSV tables: of points and fields, or of each file's parameters."""

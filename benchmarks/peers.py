@@ -33,6 +33,18 @@ class Fno:
 
 
 @dataclass
+class PeriodicFno(Fno):
+    """In one dimension, and without coordinates, so that it commutes with shifts."""
+
+    batch: int = 16
+    rate: float = 3e-3
+
+    def build(self):
+        model = FNO((self.modes,), 1, 1, self.width, self.layers, positional_embedding=None)
+        return model, lambda a: model(a[:, None])[:, 0]
+
+
+@dataclass
 class Gino:
     width: int = 16
     modes: int = 16
@@ -98,24 +110,15 @@ def relative_errors(predicted, true):
     return (predicted - true).flatten(1).norm(dim=1) / true.flatten(1).norm(dim=1)
 
 
-def train(settings, a, u, seconds):
-    """AdamW on the relative L2 error, with warm-up, linear decay and clipping. Gives a scorer."""
+def optimise(model, loss_of, count, settings, deadline):
+    """AdamW with warm-up, linear decay and clipping. `loss_of` takes a batch of sample numbers."""
     start = time.monotonic()
-    torch.manual_seed(0)
-    a, u = torch.tensor(a), torch.tensor(u)
-    (a_std, a_mean), (u_std, u_mean) = torch.std_mean(a), torch.std_mean(u)
-    model, network = settings.build()
     real = [torch.view_as_real(p.data) if p.is_complex() else p.data for p in model.parameters()]
     optimiser = torch.optim.AdamW(real, weight_decay=settings.decay, betas=(0.9, 0.99), fused=True)
-
-    def predict(a):
-        return network((a - a_mean) / a_std) * u_std + u_mean
-
     batches = []
-    while (done := (time.monotonic() - start) / seconds) < 1:
-        batches = batches or list(torch.randperm(len(a)).split(settings.batch))
-        batch = batches.pop()
-        loss = relative_errors(predict(a[batch]), u[batch]).mean()
+    while (done := (time.monotonic() - start) / (deadline - start)) < 1:
+        batches = batches or list(torch.randperm(count).split(settings.batch))
+        loss = loss_of(batches.pop())
         gradients = torch.autograd.grad(loss, list(model.parameters()), materialize_grads=True)
         for parameter, gradient in zip(real, gradients, strict=True):
             gradient = gradient.resolve_conj().contiguous()
@@ -124,12 +127,55 @@ def train(settings, a, u, seconds):
         optimiser.param_groups[0]["lr"] = settings.rate * min(done / 0.03, 1 - done)
         optimiser.step()
 
+
+def train(settings, a, u, seconds):
+    """Minimise the relative L2 error on a grid. Gives a scorer."""
+    deadline = time.monotonic() + seconds
+    torch.manual_seed(0)
+    a, u = torch.tensor(a), torch.tensor(u)
+    (a_std, a_mean), (u_std, u_mean) = torch.std_mean(a), torch.std_mean(u)
+    model, network = settings.build()
+
+    def predict(a):
+        return network((a - a_mean) / a_std) * u_std + u_mean
+
+    def loss_of(batch):
+        return relative_errors(predict(a[batch]), u[batch]).mean()
+
+    optimise(model, loss_of, len(a), settings, deadline)
+
     @torch.no_grad()
     def score(a, u):
         predicted = torch.cat([predict(some) for some in torch.tensor(a).split(10)])
         return relative_errors(predicted, torch.tensor(u)).mean().item()
 
     return score
+
+
+def train_steps(settings, u, seconds, horizon):
+    """Learn the change in a step of u (sample, frame, point), on rollouts of `horizon` steps.
+
+    Gives the function from first frames and a number of steps to trajectories.
+    """
+    deadline = time.monotonic() + seconds
+    torch.manual_seed(0)
+    u = torch.tensor(u)
+    (u_std, u_mean), change = torch.std_mean(u), u.diff(dim=1).std()
+    windows = u.unfold(1, horizon + 1, 1).flatten(0, 1).mT
+    model, network = settings.build()
+
+    def rollout(first, steps):
+        frames = [first]
+        for _ in range(steps):
+            frames.append(frames[-1] + change * network((frames[-1] - u_mean) / u_std))
+        return torch.stack(frames, dim=1)
+
+    def loss_of(batch):
+        return relative_errors(rollout(windows[batch, 0], horizon), windows[batch]).mean()
+
+    optimise(model, loss_of, len(windows), settings, deadline)
+    model.requires_grad_(False)
+    return lambda first, steps: rollout(torch.tensor(first), steps).numpy()
 
 
 if __name__ == "__main__":

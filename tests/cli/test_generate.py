@@ -12,7 +12,7 @@ from kernop import read
 from kernop.cli import main
 from kernop.geometry import Domain, Field, Sample
 from kernop.io import vtu
-from kernop.problems import airfoil, burgers, darcy_mesh
+from kernop.problems import airfoil, burgers, darcy_mesh, heat3d
 
 SMALL = "generate darcy-mesh --resolution 12"
 
@@ -52,6 +52,19 @@ def test_shards_share_a_folder_and_fill_it_as_the_whole_run_does(kernop):
     np.testing.assert_array_equal(mesh.cells_dict[pyvista.CellType.TRIANGLE], sample.domain.cells)
 
 
+@pytest.mark.parametrize("problem, resolution", [(airfoil, 16), (darcy_mesh, 12), (heat3d, 4)])
+def test_a_folder_reads_back_as_the_samples(kernop, problem, resolution):
+    name = problem.__name__.split(".")[-1].replace("_", "-")
+    kernop(f"generate {name} -o runs --samples 2 --resolution {resolution}")
+    found, sample = read("runs")[1], problem.sample(resolution, index=1)
+    np.testing.assert_array_equal(found.domain.points, sample.domain.points)
+    assert found.domain.measure == pytest.approx(sample.domain.measure)
+    for key, field in sample.fields.items():
+        values = found[key][:, :2] if field.kind == "vector" else found[key]
+        np.testing.assert_array_equal(values, field.values, strict=True)
+        assert found.fields[key].place == field.place
+
+
 def test_a_folder_keeps_other_files_and_never_mixes_runs(kernop):
     kernop(f"{SMALL} -o runs --samples 2")
     first = contents("runs")
@@ -65,19 +78,19 @@ def test_a_folder_keeps_other_files_and_never_mixes_runs(kernop):
     assert Path("runs/mine.vtu").read_text() == "mine"
 
 
-@pytest.mark.parametrize("output", ["old", "new/deep"])
+@pytest.mark.parametrize("output", ["old", "new"])
 def test_an_interrupted_run_leaves_a_folder_as_it_was(kernop, monkeypatch, output):
     kernop(f"{SMALL} -o old --samples 2")
     before, calls = contents("old"), iter([b"first"])
 
-    def interrupt(sample):
+    def interrupt(path, sample):
         for content in calls:
             return content
         raise KeyboardInterrupt
 
     monkeypatch.setattr(vtu, "encoded", interrupt)
     assert main(f"{SMALL} -o {output} --samples 2 --seed 1".split()) == 130
-    assert contents("old") == before and not Path("new").exists()
+    assert contents("old") == before and list(Path().iterdir()) == [Path("old")]
 
 
 @pytest.mark.parametrize(
@@ -99,6 +112,7 @@ def test_bad_options_are_refused(kernop, line, message):
 
 def test_meshes_ask_for_their_extra(kernop, monkeypatch):
     monkeypatch.setitem(sys.modules, "pyvista", None)
+    monkeypatch.delitem(sys.modules, "kernop.io.meshes.writing", raising=False)
     assert "kernop[mesh]" in kernop("generate heat3d -o a --samples 1", 1).err
 
 

@@ -1,7 +1,9 @@
 import numpy as np
 import pytest
+import pyvista
 from scipy.spatial import Delaunay
 
+from kernop import read
 from kernop.geometry import Domain, Field, Grid, Sample
 from kernop.plot import comparison_figure, sample_figure, slices
 from kernop.plot.panels import Panel
@@ -51,6 +53,25 @@ def test_a_prediction_on_cells_is_compared_cell_by_cell():
     error = comparison_figure(sample, {"p": np.array([2.0, 5.0])}).axes[4]
     assert error.get_title() == "p: error"
     assert error.collections[0].get_array().tolist() == [1, 1, 1, 3, 3, 3]
+
+
+def test_each_hexahedron_is_sliced_in_its_own_value(tmp_path):
+    mesh = pyvista.ImageData(dimensions=(4, 2, 2)).cast_to_structured_grid()
+    mesh.cell_data["p"] = [10.0, 20.0, 30.0]
+    mesh.cast_to_unstructured_grid().save(tmp_path / "bar.vtu")
+    (bar,) = read(tmp_path / "bar.vtu")
+    tetrahedra = Panel("p", bar.domain, bar["p"], on_cells=True).simplices()
+    faces = slices.of_tetrahedra(tetrahedra, bar.domain.bounds)
+    np.testing.assert_allclose(faces[:, 0, 3], 10 * np.ceil(faces[..., 0].mean(axis=1)))
+    assert areas(faces).sum() == pytest.approx(1 + 3 + 3)
+
+
+def test_a_mesh_one_cell_thick_is_drawn_as_its_middle_plane():
+    points = Grid((3, 2, 4), (0, 0, 0), (2, 0.1, 3)).points()
+    slab = Sample(Domain(points, Delaunay(points).simplices), {"u": points.sum(axis=1)})
+    axes = sample_figure(slab).axes[0]
+    assert (axes.name, axes.get_xlim(), axes.get_ylim()) == ("rectilinear", (0, 2), (0, 3))
+    assert axes.collections[0].get_clim() == pytest.approx((0.05, 5.05))
 
 
 def test_cells_across_a_periodic_seam_stay_short():

@@ -1,4 +1,5 @@
-from collections.abc import Mapping
+from collections.abc import Iterator, Mapping
+from contextlib import contextmanager
 from pathlib import Path
 
 import numpy as np
@@ -7,9 +8,9 @@ from kernop import learn
 from kernop.cli.flags import Output
 from kernop.cli.progress import progress_bar, training_bar
 from kernop.cli.text import say, say_table
+from kernop.errors import KernopError
 from kernop.geometry import Dataset, Domain, Grid, Sample
 from kernop.io.atomic import check_writable
-from kernop.io.sweeps import folder
 from kernop.learn.config import Config
 
 FINE, TRAINED, SCORED = 241, 16, (16, 61, 241)
@@ -28,7 +29,7 @@ def demo(*, output: Output = Path("kernop-demo"), minutes: float = 1.0) -> None:
 
     config = Config(minutes=minutes, symmetry="box")
     model_file, figure_file = output / "darcy.safetensors", output / "darcy.png"
-    with folder(output):
+    with _folder(output):
         check_writable(model_file)
         check_writable(figure_file)
         with progress_bar("Solving ", TRAINING_PAIRS + HELD_OUT_PAIRS) as update:
@@ -59,3 +60,17 @@ def _on_grid(pairs: Mapping[str, np.ndarray], size: int) -> Dataset:
     a, u = (pairs[name][:, ::stride, ::stride] for name in "au")
     samples = [Sample(domain, {"a": a[i], "u": u[i]}) for i in range(len(a))]
     return Dataset(samples, options={"dim": 2})
+
+
+@contextmanager
+def _folder(path: Path) -> Iterator[None]:
+    """Make the folder if it is missing, and then take it away again if it stays empty."""
+    if path.exists() and not path.is_dir():
+        raise KernopError(f"{path} is a file. Give a folder.")
+    created = not path.exists()
+    path.mkdir(parents=True, exist_ok=True)
+    try:
+        yield
+    finally:
+        if created and not any(path.iterdir()):
+            path.rmdir()

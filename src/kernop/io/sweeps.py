@@ -1,16 +1,15 @@
 """A folder of generated .vtu files, which several processes may fill at once."""
 
-import os
 import re
-import tempfile
-from collections.abc import Iterable, Iterator, Sequence
-from contextlib import contextmanager, suppress
+from collections.abc import Iterable, Sequence
 from pathlib import Path
 
 from kernop.errors import KernopError
 from kernop.geometry import Sample
 from kernop.io import vtu
+from kernop.io.atomic import replacing, staging
 from kernop.io.formats import FORMATS
+from kernop.io.kinds import ending, with_extra
 
 # The last line of each file says what made it. Any program that rewrites the file drops it.
 STAMP = "<!-- kernop generate {} -->\n"
@@ -22,36 +21,18 @@ def write_sweep(path: Path, names: Sequence[str], samples: Iterable[Sample], ori
 
     Only generated files are replaced, and none of another `origin` is left among the new ones.
     """
-    if path.suffix.lower() in (*FORMATS, ".vtu"):
+    if ending(path) in (*FORMATS, ".vtu"):
         raise KernopError(
             f"{path} names a file, but this problem has a mesh for each sample. Give a folder."
         )
-    vtu.pyvista()
+    with_extra("meshes.writing", path)
     _check_contents(path, set(names), origin)
-    with folder(path), tempfile.TemporaryDirectory(".partial", ".", path) as staging:
+    with staging(path) as stage:
         for name, sample in zip(names, samples, strict=True):
-            with Path(staging, name).open("wb") as file:
-                file.write(vtu.encoded(sample) + STAMP.format(origin).encode())
-                file.flush()
-                os.fsync(file.fileno())
+            with replacing(stage / name) as temporary:
+                content = vtu.encoded(path / name, sample)
+                temporary.write_bytes(content + STAMP.format(origin).encode())
         _check_contents(path, set(names), origin)
-        for name in names:
-            Path(staging, name).replace(path / name)
-
-
-@contextmanager
-def folder(path: Path) -> Iterator[None]:
-    """Make the folder if it is missing, and then take it away again if it stays empty."""
-    if path.exists() and not path.is_dir():
-        raise KernopError(f"{path} is a file. Give a folder.")
-    created = [each for each in (path, *path.parents) if not each.exists()]
-    path.mkdir(parents=True, exist_ok=True)
-    try:
-        yield
-    finally:
-        with suppress(OSError):
-            for each in created:
-                each.rmdir()
 
 
 def _check_contents(path: Path, names: set[str], origin: str) -> None:

@@ -1,6 +1,6 @@
 """Draw one scalar function on a domain of any kind."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Any
 
 import numpy as np
@@ -40,12 +40,13 @@ class Panel:
         """The coordinates of each corner, followed by the value there."""
         domain, cells = self.domain, self.domain.cells
         assert cells is not None
-        values = self.values[:, None] if self.on_cells else self.values[cells]
+        values = self.values[domain.parents, None] if self.on_cells else self.values[cells]
         corners = cell_corners(domain.points, cells, domain.period)
         return np.dstack([corners, np.broadcast_to(values, cells.shape)])
 
 
 def draw(figure: Figure, place: SubplotSpec, panel: Panel) -> None:
+    panel = _flattened(panel)
     dim = panel.domain.points.shape[1]
     axes = figure.add_subplot(place, projection="3d" if dim == 3 else None)
     axes.set_title(panel.title, parse_math=False, fontsize=10)
@@ -73,6 +74,21 @@ def draw(figure: Figure, place: SubplotSpec, panel: Panel) -> None:
         whole = axes.inset_axes((0.75, 0.01, 0.24, 0.24), xticks=[], yticks=[], anchor="SE")
         _plane(whole, panel, scale, panel.domain.bounds, marker_area=1000)
         whole.plot(window[[0, 1, 1, 0, 0], 0], window[[0, 0, 1, 1, 0], 1], "k", linewidth=0.6)
+
+
+def _flattened(panel: Panel) -> Panel:
+    """A mesh one cell thick, as finite-volume codes store a 2D case, becomes its middle plane."""
+    domain = panel.domain
+    if domain.cells is None or domain.dim < 3:
+        return panel
+    ends = np.abs(domain.points - domain.bounds[:, None]) <= 1e-4 * np.ptp(domain.bounds, axis=0)
+    thin = np.flatnonzero(ends.any(axis=0).all(axis=0)).tolist()
+    if len(thin) != 1:
+        return panel
+    faces = slices.section(panel.simplices(), thin[0], domain.bounds[:, thin[0]].mean())
+    corners = np.delete(faces, thin[0], axis=2).reshape(-1, 3)
+    plane = Domain(corners[:, :2], np.arange(len(corners)).reshape(-1, 3))
+    return replace(panel, domain=plane, values=corners[:, 2], on_cells=False)
 
 
 def _plane(

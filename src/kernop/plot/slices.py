@@ -38,20 +38,22 @@ def of_grid(
 
 
 def of_tetrahedra(tetrahedra: Float[np.ndarray, "cell 4 4"], box: Box) -> Faces:
-    """The triangles of the sections. A plane that would miss the mesh moves to the nearest cell."""
-    triangles = []
-    for axis, middle in enumerate(box.mean(axis=0)):
-        heights = tetrahedra[..., axis]
-        if not ((heights < middle).sum(axis=1) % 4).any():
-            centres = heights.mean(axis=1)
-            middle = centres[np.abs(centres - middle).argmin()]
-        below = (heights < middle).sum(axis=1)
-        for count, edges in SECTIONS.items():
-            cut = tetrahedra[below == count]
-            cut = np.take_along_axis(cut, cut[..., axis].argsort(axis=1)[..., None], axis=1)
-            low, high = (cut[:, ends] for ends in np.moveaxis(np.array(edges), -1, 0))
-            share = (middle - low[..., axis]) / (high[..., axis] - low[..., axis])
-            triangles.append((low + share[..., None] * (high - low)).reshape(-1, 3, 4))
+    return np.concatenate([section(tetrahedra, *plane) for plane in enumerate(box.mean(axis=0))])
+
+
+def section(tetrahedra: Float[np.ndarray, "cell 4 4"], axis: int, height: float) -> Faces:
+    """The triangles on one plane. If it would miss the mesh, it moves to the nearest cell."""
+    heights = tetrahedra[..., axis]
+    if not ((heights < height).sum(axis=1) % 4).any():
+        centres = heights.mean(axis=1)
+        height = centres[np.abs(centres - height).argmin()]
+    below, triangles = (heights < height).sum(axis=1), []
+    for count, edges in SECTIONS.items():
+        cut = tetrahedra[below == count]
+        cut = np.take_along_axis(cut, cut[..., axis].argsort(axis=1)[..., None], axis=1)
+        low, high = (cut[:, ends] for ends in np.moveaxis(np.array(edges), -1, 0))
+        share = (height - low[..., axis]) / (high[..., axis] - low[..., axis])
+        triangles.append((low + share[..., None] * (high - low)).reshape(-1, 3, 4))
     return np.concatenate(triangles)
 
 

@@ -36,7 +36,7 @@ def completed(config: Config, samples: int, takes_fields: bool) -> Config:
     return replace(
         config,
         minutes=None if config.epochs else config.minutes or DEFAULT_MINUTES,
-        batch_size=config.batch_size or (8 if config.model == "multiscale" else 2),
-        learning_rate=config.learning_rate or (5e-3 if config.model == "multiscale" else 1e-2),
+        batch_size=config.batch_size or (8 if config.model == "multiscale" else 4),
+        learning_rate=config.learning_rate or (5e-3 if config.model == "multiscale" else 1.5e-2),
         weight_decay=decay if config.weight_decay is None else config.weight_decay,
     )

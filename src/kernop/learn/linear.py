@@ -119,7 +119,7 @@ class _Columns:
         for term, (degree, inputs, prior) in enumerate(terms):
             odd = torch.gt(*self.pairs[term]) if term < len(self.pairs) else 0 * degree
             labels += itertools.product([term], (2 * degree + odd).tolist(), range(inputs))
-            priors.append(prior * (1 + degree.repeat_interleave(inputs)) ** -6.0)
+            priors.append(prior * (1 + degree.repeat_interleave(inputs)) ** (-3.5 if plan.coordinates == 1 else -6.0))
         self.groups = torch.as_tensor(np.unique(labels, axis=0, return_inverse=True)[1])
         self.priors = torch.cat(priors)
 

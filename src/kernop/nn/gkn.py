@@ -14,11 +14,11 @@ from torch import Tensor
 from kernop.geometry import Domain, Nodes, displacements, nystrom_nodes, radius_search
 from kernop.geometry.frame import Frame
 from kernop.geometry.lattice import Hierarchy, Sampler, Scales, spanning
-from kernop.geometry.nodes import Strata, variation
+from kernop.geometry.nodes import Strata, strata_of, variation
 from kernop.integral import Graph
 from kernop.nn.kernel import KernelIntegral
 from kernop.nn.operator import Case, Operator, Turn, View, chunks, position_features
-from kernop.nn.rows import Rows, joined, mapped, plain, turned
+from kernop.nn.rows import Rows, joined, mapped, plain, tensor, turned
 from kernop.nn.settings import GknSettings
 
 CHUNK_NUMBERS = 2**24  # in the hidden layers of a chunk's edges
@@ -93,16 +93,22 @@ class GraphKernelNetwork(Operator):
             and domain.dim == self.frame.dim
             and self.settings.sampling != "random"
         )
-        sources, own = self._sources(case, nodes, True, _jittered(domain, rng) if moved else None)
-        if case.targets is domain and not moved:
-            return View(nodes.indices, len(nodes.indices), 0, (own, None), nodes.weights)
-        drawn = nystrom_nodes(case.targets, self.settings.nodes, rng=rng)
+        points = _jittered(domain, rng) if moved else domain.points[nodes.indices]
+        sources = _Sources(points, nodes.weights, None)
+        own = self._own(case, sources, case.values[nodes.indices])
+        # The nodes are targets at no cost. But each is its own neighbour, which the kernel can
+        # tell, so some points that only receive must be targets too.
+        free = case.targets is domain and not moved
+        drawn = nystrom_nodes(case.targets, -(-self.settings.nodes // (4 if free else 1)), rng=rng)
         queries = self._queries(case, sources, Sampler(domain), drawn.indices)
+        if free:
+            drawn = Nodes(np.r_[nodes.indices, drawn.indices], np.r_[nodes.weights, drawn.weights])
         return View(drawn.indices, len(drawn.indices), 0, (own, queries), drawn.weights)
 
     def views(self, case: Case) -> Iterator[View]:
         nodes, case = self._nodes(case), self._smoothed(case)
-        (sources, own), sampler = self._sources(case, nodes), Sampler(case.domain)
+        (sources, values), sampler = self._fixed_sources(case, nodes), Sampler(case.domain)
+        own = self._own(case, sources, values)
         numbers = int(own.edges.graph.degrees.max()) * sum(self.settings.hidden)
         length = max(len(sources.points), CHUNK_NUMBERS // numbers)
         for chunk in chunks(len(case.targets), length):
@@ -113,10 +119,8 @@ class GraphKernelNetwork(Operator):
     def forward(
         self, views: Sequence[View], turns: Sequence[Turn]
     ) -> Float[Tensor, "target output"]:
-        nodes, queries = zip(*(view.content for view in views), strict=True)
-        if any(queries):
-            queries = tuple(each or own for own, each in zip(nodes, queries, strict=True))
-        sets = [nodes, queries] if any(queries) else [nodes]
+        """A view that is longer than its queries has its nodes as its first targets."""
+        sets = list(zip(*(view.content for view in views), strict=True))
         shared = all(points.edges is each[0].edges for each in sets for points in each)
         known = self.lift.in_features
         rows = [self._stacked(self._turned(each, turns), shared) for each in sets]
@@ -133,7 +137,11 @@ class GraphKernelNetwork(Operator):
                 self._iterate(state, integral(states[0]))
                 for state, integral in zip(states, integrals, strict=True)
             ]
-        return self.project(states[-1]).flatten(0, 1)
+        parts = (
+            self.project(state).flatten(0, 1).split([len(points.features) for points in each])
+            for state, each in zip(states, sets, strict=True)
+        )
+        return torch.cat([torch.cat(both)[-v.length :] for v, *both in zip(views, *parts, strict=True)])
 
     def _iterate(self, state: Tensor, integral: Tensor) -> Tensor:
         update = self.activation(self.root(state) + integral)
@@ -152,13 +160,11 @@ class GraphKernelNetwork(Operator):
         offsets = [
             e.offsets @ t.space.T.astype(np.float32) for e, t in zip(edges, turns, strict=True)
         ]
-        ends = (
-            torch.as_tensor(end, device=sources.device) for end in (graph.targets, graph.sources)
-        )
+        ends = graph.on(sources)
         attributes = [
             self._stacked(offsets, shared),
-            targets.index_select(1, next(ends)),
-            sources[..., : self.plan.inputs].index_select(1, next(ends)),
+            targets.index_select(1, ends.targets),
+            sources[..., : self.plan.inputs].index_select(1, ends.sources),
         ]
         weights = self._stacked([each.weights for each in edges], shared)
         return self.kernel.bind(graph, torch.cat(attributes, dim=2), weights)
@@ -172,7 +178,7 @@ class GraphKernelNetwork(Operator):
     def _stacked(self, arrays: list[Rows], shared: bool) -> Tensor:
         """Copies on one graph, or one copy on the union of the graphs."""
         stacked = joined([each[None] for each in arrays], axis=0 if shared else 1)
-        return torch.as_tensor(stacked).to(self.root.weight)
+        return tensor(stacked, self.root.weight)
 
     def _nodes(self, case: Case, rng: np.random.Generator | None = None) -> Nodes:
         domain, count, method = case.domain, self.settings.nodes, self.settings.sampling
@@ -203,15 +209,20 @@ class GraphKernelNetwork(Operator):
         means = mapped(case.values, *self.memo.get(domain.key, averaging))
         return replace(case, values=joined([means, case.values - means]))
 
-    def _sources(
-        self, case: Case, nodes: Nodes, drawn: bool = False, moved: np.ndarray | None = None
-    ) -> tuple[_Sources, _Points]:
-        domain = case.domain
-        points = domain.points[nodes.indices] if moved is None else moved
-        fixed = len(points) == len(domain) or (not drawn and self.settings.sampling != "importance")
-        sources = _Sources(points, nodes.weights, domain.key if fixed and moved is None else None)
-        edges = self._edges(domain, sources, points)
-        return sources, _Points(self._features(case, case.values[nodes.indices], points), edges)
+    def _fixed_sources(self, case: Case, nodes: Nodes) -> tuple[_Sources, Rows]:
+        """Where it can be, a node is its stratum's centroid: the mesh's nearest points would all
+        be off in the same direction, and the errors would add up."""
+        domain, settings = case.domain, self.settings
+        key = None if settings.sampling == "importance" else domain.key
+        if not (settings.smooth and settings.sampling == "stratified" and settings.nodes < len(domain)):
+            return _Sources(domain.points[nodes.indices], nodes.weights, key), case.values[nodes.indices]
+        points = strata_of(domain, settings.nodes).means @ domain.points
+        between = self.memo.get((key, "centroids"), lambda: Sampler(domain).at(points))
+        return _Sources(points, nodes.weights, key), mapped(case.values, between)
+
+    def _own(self, case: Case, sources: _Sources, values: Rows) -> _Points:
+        edges = self._edges(case.domain, sources, sources.points)
+        return _Points(self._features(case, values, sources.points), edges)
 
     def _queries(
         self, case: Case, sources: _Sources, sampler: Sampler, which: np.ndarray | slice

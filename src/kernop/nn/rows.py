@@ -9,6 +9,8 @@ from jaxtyping import Int
 from scipy.sparse import csr_array, sparray
 from torch import Tensor
 
+from kernop.integral import to_device
+
 Rows: TypeAlias = Any  # np.ndarray | Tensor, with the points on the first axis
 # Some of a domain's points, or a matrix that interpolates between them.
 Picks: TypeAlias = Int[np.ndarray, " pick"] | slice | csr_array
@@ -54,6 +56,10 @@ def turned(rows: Rows, matrix: np.ndarray) -> Rows:
 def repeated(row: Rows, count: int) -> Rows:
     shape = count, len(row)
     return row.expand(shape) if torch.is_tensor(row) else np.broadcast_to(row, shape)
+
+
+def tensor(rows: Rows, like: Tensor) -> Tensor:
+    return rows.to(like) if torch.is_tensor(rows) else to_device(rows, like)
 
 
 def plain(rows: Rows) -> np.ndarray:

@@ -41,8 +41,11 @@ def quadrature_rule(domain: Domain, nodes: int) -> Rule:
             grid = Grid(shape, grid.lower, grid.upper, grid.layout)
             values = [Sampler(domain).cubic(grid.points())]
         weights = grid.weights()
+        if dim == 1 and grid.layout == "nodes" and len(weights) > 6:
+            for end in (weights, weights[::-1]):
+                end[:3] *= 3 / 4, 7 / 6, 23 / 24  # Gregory's rule, of fourth order
         return Rule(
-            grid.points(), weights, np.full(len(weights), weights.max() ** (1 / dim)), values
+            grid.points(), weights, np.full(len(weights), grid.spacing.prod() ** (1 / dim)), values
         )
     if not coarse:
         # A point on a wall has half the weight of its neighbours, but their spacing.

@@ -61,8 +61,9 @@ class GreenPlan:
     def series_lengths(self) -> list[int]:
         """Those with the factor 1, each direction, and products of two; then that of the image."""
         dim, n = self.coordinates, self.series
-        directions = [n if dim == 1 else n // 2] * dim
-        return [n, *directions, *[n // 4] * (dim * (dim + 1) // 2 - 1), *[n // 2] * self.walled]
+        if dim == 1:
+            return [n, n, n]
+        return [n, *[n // 2] * dim, *[n // 4] * (dim * (dim + 1) // 2 - 1), *[n // 2] * self.walled]
 
     @property
     def size(self) -> int:

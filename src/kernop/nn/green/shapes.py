@@ -66,6 +66,10 @@ def shapes(
     distances = [powers[0] / diameter] * len(factors)
     if plan.walled:
         factors, distances = [*factors, images[2]], [*distances, powers[0] / mirrored[0]]
+    elif frame.dim == 1:  # the image in either end lies at a distance that follows from x + y
+        middles = (targets.points + sources.points.T) / 2 - frame.lower[0]
+        factors.append(squares.new_ones(()) * (not frame.period[0]))
+        distances.append((middles / frame.size).clamp_min(0))
     terms = squares.new_empty(sum(plan.series_lengths), *squares.shape)
     for series, factor, distance in zip(
         terms.split(plan.series_lengths), factors, distances, strict=True

@@ -198,6 +198,12 @@ def test_values_at_the_vertices_of_a_ply_file(tmp_path, square, binary):
     assert (sample["T"].tolist(), sample.domain.measure) == ([0, 1, 1, 0, 2, 2], pytest.approx(2))
 
 
+def test_gmsh_elements_outside_all_groups_get_a_remedy(tmp_path):
+    (tmp_path / "m.msh").write_text(GMSH_4.replace("1 1 0 1 8 0", "1 1 0 0 0"))
+    with pytest.raises(KernopError, match=r"without Mesh\.SaveAll"):
+        read(tmp_path / "m.msh")
+
+
 def test_su2_markers_keep_their_names(tmp_path, capfd):
     (tmp_path / "m.su2").write_text(SU2)
     sample = read(tmp_path / "m.su2")[0]

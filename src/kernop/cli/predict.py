@@ -2,6 +2,7 @@ from collections.abc import Iterable, Iterator
 from pathlib import Path
 from typing import Annotated
 
+import numpy as np
 from cyclopts import Parameter
 
 from kernop import learn
@@ -40,29 +41,34 @@ def predict(
     read = read_files(data, read_options(reading), surrogate.inputs, stride=stride, like=surrogate)
     targets = read_queries(at, read) if at else read.samples
 
+    timed = set(read.options.timed or ()) & set(surrogate.outputs)
+
+    def fields(arrays: dict[str, np.ndarray], target: Sample) -> dict[str, Field]:
+        cells = at is None and target.targets.cell_count
+        return {
+            spec.name: Field(
+                arrays[spec.name],
+                "cells" if cells and spec.place == "cells" else "points",
+                spec.kind,
+                spec.name in timed,
+            )
+            for spec in surrogate.description.outputs
+        }
+
     def results() -> Iterator[tuple[Sample, dict[str, Field]]]:
         if at:
             for given, query in zip(read.samples, targets, strict=True):
-                yield query, _fields(surrogate, surrogate.predict(given, query.domain.points))
+                yield query, fields(surrogate.predict(given, query.domain.points), query)
         else:
             for batch in _batches(read.samples):
                 for sample, arrays in zip(batch, surrogate.predict(batch), strict=True):
-                    yield sample, _fields(surrogate, arrays, bool(sample.targets.cell_count))
+                    yield sample, fields(arrays, sample)
 
-    renamed = destination.write(read, targets, results(), timed=False)
+    renamed = destination.write(read, targets, results(), bool(timed))
     names = [
         f"{name} (as {renamed[name]})" if name in renamed else name for name in surrogate.outputs
     ]
     say(f"Wrote {', '.join(names)} for {counted(len(targets), 'sample')} to {output}")
-
-
-def _fields(surrogate: "learn.Surrogate", arrays: dict, cells: bool = False) -> dict[str, Field]:
-    return {
-        spec.name: Field(
-            arrays[spec.name], "cells" if cells and spec.place == "cells" else "points", spec.kind
-        )
-        for spec in surrogate.description.outputs
-    }
 
 
 def _batches(samples: Iterable[Sample]) -> Iterator[list[Sample]]:

@@ -32,9 +32,13 @@ def snapshot_parts(paths: Sequence[Path], request: Request) -> Iterator[Part]:
 
 
 def spelling(name: str, names: Iterable[str]) -> str:
-    """The one of `names` that differs from `name` at most in letter case, or else `name`."""
-    alike = [other for other in names if other.casefold() == name.casefold()]
+    """The one of `names` that differs from `name` only in case and spacing, or else `name`."""
+    alike = [other for other in names if _plain(other) == _plain(name)]
     return alike[0] if len(alike) == 1 else name
+
+
+def _plain(name: str) -> str:
+    return re.sub(r"[ _-]", "", name).casefold()
 
 
 def _steps(path: Path) -> list[Step]:

@@ -10,6 +10,7 @@ from vtkmodules.vtkFiltersGeneral import vtkDataSetTriangleFilter
 from kernop.errors import KernopError
 from kernop.geometry.tiling import Split, Tiling
 from kernop.io.meshes.curved import bulge_factors
+from kernop.io.meshes.messages import complaints
 from kernop.io.meshes.polyhedra import split_polyhedra
 
 Rows = Int[np.ndarray, " cell"] | None
@@ -62,6 +63,7 @@ class MeshCells(Tiling):
         chosen = () if rows is None else (rows,)
         self.arrays = (form, *chosen, *(array for pair in self._lists for array in pair))
 
+    @complaints()
     def split(self) -> Split:
         count = self._structure.GetNumberOfPoints()
         for offsets, corners in self._lists:

@@ -15,7 +15,7 @@ from kernop.geometry.tree import padded
 from kernop.io.formats import damaged, decoding
 from kernop.io.kinds import MOST_MESH_BYTES, check_bytes
 from kernop.io.meshes.attach import attach
-from kernop.io.meshes.vtk import MESSAGES
+from kernop.io.meshes.messages import MESSAGES
 
 Result = TypeVar("Result")
 
@@ -62,12 +62,17 @@ def vtk_grid(
     return grid
 
 
+def cell_dimensions(mesh: meshio.Mesh) -> np.ndarray:
+    dims = np.array([block.dim for block in mesh.cells], np.int8)
+    return dims.repeat([len(block) for block in mesh.cells])
+
+
 def group_fields(
     mesh: meshio.Mesh, groups: Mapping[str, np.ndarray]
 ) -> tuple[dict[str, np.ndarray], dict[str, np.ndarray]]:
     """From a mask of cells for each name, 0/1 fields: on points for boundaries, else on cells."""
     counts = [len(block) for block in mesh.cells]
-    dims = np.repeat([block.dim for block in mesh.cells], counts)
+    dims = cell_dimensions(mesh)
     on_points, on_cells = {}, {}
     for name, mask in groups.items():
         if mask[dims == dims.max()].any():

@@ -2,16 +2,17 @@
 
 import tempfile
 from functools import partial
+from mmap import ACCESS_READ, mmap
 from pathlib import Path
 
 import meshio
 import numpy as np
 import pyvista as pv
 
+from kernop.errors import KernopError
 from kernop.io.formats import damaged, decoding
-from kernop.io.kinds import MOST_MESH_BYTES, check_bytes
 from kernop.io.meshes import gmsh_views
-from kernop.io.meshes.converted import group_fields, quietly, vtk_grid
+from kernop.io.meshes.converted import cell_dimensions, group_fields, quietly, vtk_grid
 from kernop.io.meshes.snapshot import mesh_snapshot
 from kernop.io.steps import Step
 
@@ -21,16 +22,20 @@ def steps(path: Path) -> list[Step]:
 
 
 def _read(path: Path) -> pv.DataSet:
-    with decoding(path):
-        check_bytes(path, MOST_MESH_BYTES)
-        content = path.read_bytes()
-        starts = gmsh_views.starts(content)
-        mesh = quietly(path, partial(_bare_mesh, path, content[: starts[0]] if starts else None))
+    with (
+        decoding(path),
+        path.open("rb") as file,
+        mmap(file.fileno(), 0, access=ACCESS_READ) as content,
+    ):
+        later = gmsh_views.starts(content, content.rfind(b"$EndElements"))
+        mesh = quietly(path, partial(_bare_mesh, path, content[: later[0]] if later else None))
         if not mesh.cells:
             raise damaged(path)
+        earlier = mesh.point_data.keys() - {"gmsh:dim_tags"}
+        starts = gmsh_views.starts(content, 0) if earlier else later
         point_data, cell_data = gmsh_views.read(path, content, starts, mesh)
     cell_data |= {name: np.concatenate(blocks) for name, blocks in mesh.cell_data.items()}
-    dims = np.repeat([block.dim for block in mesh.cells], list(map(len, mesh.cells)))
+    dims = cell_dimensions(mesh)
     boundaries, regions = group_fields(mesh, _groups(mesh, dims, cell_data))
     blocks, cell_data = _without_copies(mesh.cells, dims, regions | cell_data, list(regions))
     return vtk_grid(path, mesh.points, blocks, boundaries | point_data, cell_data)
@@ -38,22 +43,35 @@ def _read(path: Path) -> pv.DataSet:
 
 def _bare_mesh(path: Path, head: bytes | None) -> meshio.Mesh:
     """From the file, or from its `head` if views follow, which meshio may refuse."""
-    if head is None:
-        return meshio.gmsh.read(path)
-    with tempfile.NamedTemporaryFile() as file:
-        file.write(head)
-        file.flush()
-        return meshio.gmsh.read(file.name)
+    try:
+        if head is None:
+            return meshio.gmsh.read(path)
+        with tempfile.NamedTemporaryFile() as file:
+            file.write(head)
+            file.flush()
+            return meshio.gmsh.read(file.name)
+    except ValueError as error:
+        if "gmsh:physical" not in str(error):
+            raise
+        raise KernopError(
+            f"{path} has elements in physical groups and others in none, which cannot be read "
+            "from format 4. Save it without Mesh.SaveAll, or put every part into a group."
+        ) from None
 
 
 def _groups(
     mesh: meshio.Mesh, dims: np.ndarray, cell_data: dict[str, np.ndarray]
 ) -> dict[str, np.ndarray]:
-    physical = cell_data.get("gmsh:physical", np.zeros(len(dims), int))
+    if (physical := cell_data.get("gmsh:physical")) is None:
+        return {}
     names = {(int(tag), int(dim)): name for name, (tag, dim) in mesh.field_data.items()}
-    for code in np.unique((physical * 4 + dims)[physical > 0]).tolist():
-        tag, dim = divmod(code, 4)
-        names.setdefault((tag, dim), f"{'region' if dim == dims.max() else 'boundary'}_{tag}")
+    top = dims.max()
+    for block, tags in zip(mesh.cells, mesh.cell_data["gmsh:physical"], strict=True):
+        for tag in np.unique(tags[np.diff(tags, prepend=0) != 0]).tolist():
+            if tag:
+                names.setdefault(
+                    (tag, block.dim), f"{'region' if block.dim == top else 'boundary'}_{tag}"
+                )
     groups: dict[str, np.ndarray] = {}
     for (tag, dim), name in names.items():
         mask = groups.get(name, False) | (physical == tag) & (dims == dim)

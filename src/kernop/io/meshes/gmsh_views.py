@@ -5,6 +5,7 @@ order, and it refuses values on the cells alone of a mesh that has boundary elem
 """
 
 import re
+from mmap import mmap
 from pathlib import Path
 from typing import BinaryIO
 
@@ -17,13 +18,11 @@ VIEW = re.compile(rb"\n\$(?:Node|Element)Data\s")
 Arrays = dict[str, np.ndarray]
 
 
-def starts(content: bytes) -> list[int]:
-    return [match.start() + 1 for match in VIEW.finditer(content)]
+def starts(content: mmap, after: int) -> list[int]:
+    return [match.start() + 1 for match in VIEW.finditer(content, max(after, 0))]
 
 
-def read(
-    path: Path, content: bytes, offsets: list[int], mesh: meshio.Mesh
-) -> tuple[Arrays, Arrays]:
+def read(path: Path, content: mmap, offsets: list[int], mesh: meshio.Mesh) -> tuple[Arrays, Arrays]:
     """Node and element data, NaN where there is none. Of several time steps the last counts."""
     data: dict[bytes, Arrays] = {b"$Node": {}, b"$Element": {}}
     header = re.search(rb"\$MeshFormat\s+(\S+) +(\d) +(\d)", content)
@@ -38,7 +37,7 @@ def read(
             kind = file.readline().strip().removesuffix(b"Data")
             name, listed, values = _view(file, sep)
             if kind not in tags:
-                file.seek(content.index(b"\n" + kind + b"s") + 1)
+                file.seek(content.find(b"\n" + kind + b"s", 0) + 1)
                 file.readline()
                 nodes = kind == b"$Node"
                 old = version.startswith(b"2")

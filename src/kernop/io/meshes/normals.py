@@ -11,6 +11,7 @@ from scipy.sparse.csgraph import connected_components
 from kernop.geometry import Domain
 from kernop.geometry.simplices import corner_sums
 from kernop.geometry.tree import padded
+from kernop.io.meshes.messages import complaints
 
 _KNOWN: WeakKeyDictionary[Domain, np.ndarray] = WeakKeyDictionary()
 
@@ -22,6 +23,7 @@ def point_normals(domain: Domain) -> Float[np.ndarray, "point dim"]:
     return _KNOWN[domain]
 
 
+@complaints()
 def _normals(domain: Domain) -> Float[np.ndarray, "point dim"]:
     assert domain.cells is not None
     points, triangles, count = padded(domain.points - domain.bounds[0]), domain.cells, len(domain)

@@ -9,7 +9,7 @@ import numpy as np
 import pyvista as pv
 
 from kernop.io.formats import damaged
-from kernop.io.meshes.converted import group_fields, quietly, vtk_grid
+from kernop.io.meshes.converted import cell_dimensions, group_fields, quietly, vtk_grid
 from kernop.io.meshes.snapshot import mesh_snapshot
 from kernop.io.steps import Step
 
@@ -32,9 +32,7 @@ def _read(path: Path) -> pv.DataSet:
         map(int, found.get(b"NMARK", []))
     ):
         raise damaged(path)
-    lower = np.repeat(
-        [b.dim < mesh.points.shape[1] for b in mesh.cells], list(map(len, mesh.cells))
-    )
+    lower = cell_dimensions(mesh) < mesh.points.shape[1]
     groups, tag = {}, 0
     for name in found.get(b"MARKER_TAG", []):
         tag = int(name) if name.isdigit() else tag + 1

@@ -2,16 +2,12 @@
 
 import os
 import re
-import threading
-from collections.abc import Iterator
-from contextlib import contextmanager
 from functools import partial
 from pathlib import Path
 from xml.etree import ElementTree
 
 import pyvista as pv
 from vtkmodules import vtkIOXML
-from vtkmodules.vtkCommonCore import vtkLogger, vtkOutputWindow, vtkStringOutputWindow
 from vtkmodules.vtkIOGeometry import vtkSTLReader
 from vtkmodules.vtkIOLegacy import vtkDataSetReader
 from vtkmodules.vtkIOPLY import vtkPLYReader
@@ -19,6 +15,7 @@ from vtkmodules.vtkIOPLY import vtkPLYReader
 from kernop.errors import KernopError
 from kernop.io.formats import damaged, decoding
 from kernop.io.kinds import MOST_MESH_BYTES, check_bytes, check_count, ending
+from kernop.io.meshes.messages import complaints
 from kernop.io.meshes.snapshot import mesh_snapshot
 from kernop.io.steps import Step
 
@@ -36,8 +33,6 @@ CLASSES: dict[str, type] = {
 COUNTS = re.compile(rb'(?:NumberOf(?:Points|Cells)="|\nPOINTS )(\d+)')
 PEEK = 4096
 LEGACY_ARRAYS = ("Scalars", "ColorScalars", "Vectors", "Normals", "Tensors", "TCoords", "Fields")
-# The libraries send their messages to one place for the whole process.
-MESSAGES = threading.RLock()
 
 
 def steps(path: Path) -> list[Step]:
@@ -81,18 +76,3 @@ def read(path: Path) -> pv.DataSet:
     if window.GetOutput() or not isinstance(mesh, pv.DataSet) or not mesh.n_points:
         raise damaged(next((piece for piece in pieces(path) if not piece.exists()), path))
     return mesh
-
-
-@contextmanager
-def complaints() -> Iterator[vtkStringOutputWindow]:
-    """Collect the errors and warnings that VTK would print."""
-    with MESSAGES:
-        window, usual = vtkStringOutputWindow(), vtkOutputWindow.GetInstance()
-        verbosity = vtkLogger.GetCurrentVerbosityCutoff()
-        vtkOutputWindow.SetInstance(window)
-        vtkLogger.SetStderrVerbosity(vtkLogger.VERBOSITY_OFF)
-        try:
-            yield window
-        finally:
-            vtkOutputWindow.SetInstance(usual)
-            vtkLogger.SetStderrVerbosity(verbosity)

@@ -13,7 +13,7 @@ from kernop.geometry import Domain, Field
 from kernop.geometry.tree import padded
 from kernop.io.meshes.attach import attach
 from kernop.io.meshes.cells import SIMPLEX, top_cells
-from kernop.io.meshes.vtk import complaints
+from kernop.io.meshes.messages import complaints
 
 
 def mesh_of(domain: Domain) -> pv.UnstructuredGrid:

@@ -69,7 +69,7 @@ def _snapshot(table: Table, step: Step) -> Snapshot:
     columns = [table.numbers(name) for name in coordinates]
     for name, values in zip(coordinates, columns, strict=True):
         if isinstance(values, str):
-            raise KernopError(f'{table.path}: "{name}" {values} Repair or remove that line.')
+            raise KernopError(f'{table.path}: "{name}" {values}')
     rest = [name for name in table.columns if name not in coordinates]
     fields, skipped = table_fields(table, rest, "points")
     return Snapshot(np.stack(columns, axis=1), None, {"points": fields}, skipped, any_case=True)

@@ -15,7 +15,8 @@ from kernop.io.kinds import MOST_TABLE_BYTES, check_bytes
 
 # A decimal comma or a space inside a cell recurs on every line too, so those come last.
 DELIMITERS = [";", "\t", "|", ",", " "]
-COMMENTS = ("#", "%", "//")
+# A spreadsheet's errors, such as #DIV/0! and #N/A, are cells.
+COMMENT = re.compile(r"#(?![A-Z/0]+[!?]|N/A)|%|//")
 BLANKS = ' \t,;|"\x1a'
 HEAD = 200
 WITH_COMMA = r"[+-]?\d*,\d+(?:[eE][+-]?\d+)?"
@@ -43,7 +44,7 @@ class Table:
         except UnicodeDecodeError:
             raise KernopError(f'{path} is not UTF-8 text. Save it as "CSV UTF-8".') from None
         filled = [i for i, line in enumerate(self.lines) if line.strip(BLANKS)]
-        plain = [i for i in filled if not self.lines[i].startswith(COMMENTS)]
+        plain = [i for i in filled if not COMMENT.match(self.lines[i])]
         if not plain or len(filled) < 2:
             raise KernopError(f"{path} has no rows under a header. Write or copy it again.")
         self.delimiter = _delimiter([self.lines[i] for i in plain[len(plain) // 2 :][:20]])
@@ -66,26 +67,25 @@ class Table:
     def numbers(self, name: str) -> np.ndarray | str:
         """The column, or the rest of a sentence on why it is not one of finite numbers."""
         cells = self.columns[name]
-        if cells.dtype.kind in "biuf":
-            values = cells.to_numpy(np.float64)
-        else:
-            text = cells.astype(str).str.strip().str.replace("−", "-")
-            text = text.str.replace(",", ".") if self.decimal == "," else text
-            truths = text.str.lower().map({"true": "1", "false": "0"})
-            text = truths.fillna(text)
-            valid = pd.to_numeric(text, errors="coerce").notna()
-            values = text.where(valid, "nan").to_numpy(object).astype(np.float64)
+        text = cells.str.replace(",", ".") if self.decimal == "," else cells
+        try:
+            values = text.to_numpy().astype(np.float64)
+        except (ValueError, TypeError):
+            text = text.astype(str).str.strip().str.lower().str.replace("−", "-")
+            text = text.replace({"true": "1", "false": "0"})
+            values = pd.to_numeric(text, errors="coerce").to_numpy(np.float64)
         if np.isfinite(values).all():
             return values
         row = int(np.argmin(np.isfinite(values)))
         cell = "" if pd.isna(cells.iloc[row]) else cells.iloc[row]
-        return f'has "{cell}" in line {self.rows[row] + 1}, where a finite number must be.'
+        return f'has "{cell}" in line {self.rows[row] + 1}. Write a finite number in plain digits.'
 
     @cached_property
     def decimal(self) -> str:
         """A comma if numbers have one. A mark that may group thousands is not guessed at."""
-        texts = [cells.dropna().astype(str).str.strip() for cells in self._texts()]
-        cells = pd.concat([pd.Series([], dtype=str), *texts])
+        if not self._has_commas:
+            return "."
+        cells = pd.concat([column.dropna().str.strip() for _, column in self._frame.items()])
         commas, points = (cells[cells.str.fullmatch(form)] for form in (WITH_COMMA, WITH_POINT))
         if commas.empty:
             return "."
@@ -117,20 +117,19 @@ class Table:
         cells = csv.reader([line], delimiter=self.delimiter, skipinitialspace=True)
         return [cell.strip() for cell in next(cells, [])]
 
-    def _texts(self) -> list[pd.Series]:
-        return [cells for _, cells in self._frame.items() if cells.dtype.kind not in "biuf"]
-
     def _parsed(self) -> pd.DataFrame:
         body = "\n".join([self.lines[i] for i in self.rows])
-        has_commas = "," in body and (self.delimiter != "," or '"' in body)
+        self._has_commas = "," in body and (self.delimiter != "," or '"' in body)
         width = len(self.names)
         try:
             frame = pd.read_csv(
                 io.StringIO(body),
                 sep=r"\s+" if self.delimiter == " " else self.delimiter,
                 names=range(max(width, len(self._cells(self.lines[self.rows[0]]))) + 1),
-                dtype=str if has_commas or len(self.rows) <= HEAD else None,
+                dtype=str if self._has_commas or len(self.rows) <= HEAD else None,
                 index_col=False,
+                keep_default_na=False,
+                na_values=[""],
                 skipinitialspace=True,
                 low_memory=False,
             )

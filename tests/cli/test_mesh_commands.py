@@ -99,3 +99,15 @@ def test_inspect_shows_grading_and_fields_without_torch(kernop, predict):
     field = facts["fields"]["T"]
     assert (field["place"], field["shape"], int(field["max"])) == ("cells", [36], 10)
     assert "a grading of 2.06" in kernop("inspect runs").out
+
+
+def test_a_timed_output_is_written_with_its_frames(kernop):
+    rng = np.random.default_rng(0)
+    np.savez("d.npz", a=rng.random((2, 9)), u=rng.random((2, 3, 9)))
+    kernop("train d.npz --timed u --inputs a --outputs u --epochs 1 -o m")
+    expected = learn.load("m").predict(read("d.npz", fields="a")[1])["u"]
+    assert "Give a folder" in kernop("predict m d.npz -o p.pvd", 1).err
+    kernop("predict m d.npz -o p.npz")
+    kernop("predict m d.npz -o out --format pvd")
+    np.testing.assert_allclose(np.load("p.npz")["u"][1], expected.T, rtol=1e-4)
+    np.testing.assert_allclose(read("out/d_1.pvd", timed="u")[0]["u"], expected, rtol=1e-4)

@@ -1,6 +1,6 @@
 """Gmsh meshes, through meshio, with their physical groups as 0/1 fields."""
 
-import tempfile
+import io
 from functools import partial
 from mmap import ACCESS_READ, mmap
 from pathlib import Path
@@ -28,7 +28,7 @@ def _read(path: Path) -> pv.DataSet:
         mmap(file.fileno(), 0, access=ACCESS_READ) as content,
     ):
         later = gmsh_views.starts(content, content.rfind(b"$EndElements"))
-        mesh = quietly(path, partial(_bare_mesh, path, content[: later[0]] if later else None))
+        mesh = quietly(path, partial(_bare_mesh, path, later[0] if later else None))
         if not mesh.cells:
             raise damaged(path)
         earlier = mesh.point_data.keys() - {"gmsh:dim_tags"}
@@ -41,15 +41,24 @@ def _read(path: Path) -> pv.DataSet:
     return vtk_grid(path, mesh.points, blocks, boundaries | point_data, cell_data)
 
 
-def _bare_mesh(path: Path, head: bytes | None) -> meshio.Mesh:
-    """From the file, or from its `head` if views follow, which meshio may refuse."""
+class _Head(io.BufferedReader):
+    """A file whose lines end at the position `end`."""
+
+    end = 0
+
+    def readline(self, size: int | None = -1) -> bytes:
+        line = super().readline(size)
+        return b"" if line.startswith(b"$") and self.tell() > self.end else line
+
+
+def _bare_mesh(path: Path, end: int | None) -> meshio.Mesh:
+    """Without the views that follow `end`, which meshio may refuse."""
     try:
-        if head is None:
+        if end is None:
             return meshio.gmsh.read(path)
-        with tempfile.NamedTemporaryFile() as file:
-            file.write(head)
-            file.flush()
-            return meshio.gmsh.read(file.name)
+        with _Head(io.FileIO(path)) as file:
+            file.end = end
+            return meshio.gmsh.main.read_buffer(file)
     except ValueError as error:
         if "gmsh:physical" not in str(error):
             raise

@@ -46,13 +46,15 @@ def read(path: Path, content: mmap, offsets: list[int], mesh: meshio.Mesh) -> tu
                     if old
                     else _tags(file, sep, size, nodes, mesh)
                 )
+            if np.array_equal(tags[kind], listed):
+                data[kind][name] = values
+                continue
             order = np.argsort(tags[kind])
             rows = order[np.searchsorted(tags[kind], listed, sorter=order)]
             if (tags[kind][rows] != listed).any():
                 raise ValueError(name)
-            data[kind].setdefault(name, np.full((len(order), values.shape[1]), np.nan))[rows] = (
-                values
-            )
+            blank = np.full((len(order), values.shape[1]), np.nan)
+            data[kind].setdefault(name, blank)[rows] = values
     return data[b"$Node"], data[b"$Element"]
 
 

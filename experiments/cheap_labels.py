@@ -38,7 +38,7 @@ training, test = on_grid({"a": a, "u": coarse_solutions(a)}), darcy_pairs(size(4
 def rows():
     solved = [refined(u) for u in coarse_solutions(test["a"][:, ::STRIDE, ::STRIDE])]
     yield "The solver at 16², with cubic splines", relative_errors(solved, test["u"]).mean(), ""
-    for name, epochs in {"gkn": size(50, 3), "multiscale": size(300, 10)}.items():
+    for name, epochs in {"gkn": size(50, 10), "multiscale": size(300, 10)}.items():
         model, seconds = fit(training, "a", "u", model=name, epochs=epochs)
         yield name, error(model, on_grid(test)), seconds
 

@@ -25,7 +25,7 @@ arrays = [(each["a"], each["u"]) for each in splits]
 
 
 def rows():
-    model, seconds = fit(on_grid(splits[0]), "a", "u", model="gkn", epochs=size(15, 1))
+    model, seconds = fit(on_grid(splits[0]), "a", "u", model="gkn", epochs=size(15, 4))
     yield "gkn", error(model, on_grid(splits[2])), 0.0346, f"{seconds:.0f} s"
     found, settings = tuned_error(
         *arrays,

@@ -1,4 +1,4 @@
-"""Darcy flow: the gkn trained on 100 pairs at one resolution, and tested on all points of others."""
+"""Darcy flow: the gkn trained on 100 pairs at one resolution, tested on all points of others."""
 
 import numpy as np
 from common import TEST, TRAIN, claim, darcy_pairs, error, finish, fit, on_grid, panels, size, table
@@ -11,7 +11,7 @@ models = {}
 def rows():
     for trained in TRAINED:
         data = on_grid(training, trained)
-        models[trained], seconds = fit(data, "a", "u", model="gkn", epochs=size(50, 3))
+        models[trained], seconds = fit(data, "a", "u", model="gkn", epochs=size(50, 10))
         yield trained, *(error(models[trained], on_grid(test, n)) for n in TESTED), seconds
 
 

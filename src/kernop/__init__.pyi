@@ -2,6 +2,7 @@ from . import geometry as geometry
 from . import io as io
 from . import nn as nn
 from . import problems as problems
+from .errors import ExtrapolationWarning as ExtrapolationWarning
 from .errors import KernopError as KernopError
 from .geometry import Dataset as Dataset
 from .geometry import Domain as Domain

@@ -21,7 +21,7 @@ def pairs():
 @pytest.mark.parametrize("name", ["multiscale", "gkn", "green"])
 def test_a_model_trained_on_the_gpu_predicts_the_same_on_the_cpu(pairs, name, tmp_path):
     model = kernop.fit(pairs, "f", "u", model=name, epochs=40, batch_size=4, device="cuda")
-    assert all(parameter.is_cuda for parameter in model.parameters())
+    assert all(parameter.is_cuda for parameter in model.network.parameters())
     assert model.evaluate(pairs)["u"].relative_l2 < 0.3
     model.save(tmp_path / "model.safetensors")
     loaded = kernop.load(tmp_path / "model.safetensors", device="cpu")

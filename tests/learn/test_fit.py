@@ -23,7 +23,7 @@ def test_the_same_seed_and_epochs_give_the_same_weights(fit, name, pairs):
     state = torch.get_rng_state()
     a, b, c = (fit(pairs, model=name, seed=seed, symmetry="box").state_dict() for seed in (1, 1, 2))
     assert all(torch.equal(a[key], b[key]) for key in a)
-    assert not any(torch.equal(a[key], c[key]) for key in a if key.startswith("network"))
+    assert not any(torch.equal(a[key], c[key]) for key in a if "network" in key and a[key].any())
     assert torch.equal(state, torch.get_rng_state())
 
 

@@ -4,7 +4,6 @@ import time
 
 import numpy as np
 import pytest
-import torch
 
 import kernop
 from kernop import Sample
@@ -23,34 +22,31 @@ def tick(monkeypatch):
     ("seconds", "ends"),
     [(2500, [2500]), (10_000, [1000, 10_000]), (30_000, [1000, 5000, 30_000])],
 )
-def test_rounds_grow_and_the_last_takes_the_time_that_is_left(tick, seconds, ends):
-    run, found, factors = schedule.Schedule(None, seconds, in_rounds=True), [], []
+def test_rounds_grow_and_the_last_takes_the_time_that_is_left(seconds, ends):
+    run, found, factors = schedule.Schedule.of(None, seconds, in_rounds=True), [], []
     while run.fraction < 1:
         factors.append(run.factor)
-        tick()
-        if run.advance():
+        if run.advance(len(factors)):
             found.append(len(factors))
     assert found == ends
     assert max(factors[end - 1] for end in ends) < 2e-3
     assert min(factors[start + 100] for start in [0, *ends[:-1]]) > 0.85
 
 
-def test_the_rate_does_not_fall_while_graphs_are_built(tick):
-    run = schedule.Schedule(None, 1000, in_rounds=False)
+def test_the_rate_does_not_fall_while_graphs_are_built():
+    run, now = schedule.Schedule.of(None, 1000, in_rounds=False), 0
     for _ in range(200):
-        with run.paused():
-            for _ in range(7 * (run.step < 100)):
-                tick()
-        tick()
-        run.advance()
+        paused = 7 * (run.step < 100)
+        now += paused + 1
+        run.advance(now, paused)
     assert (run.fraction, run.factor) == pytest.approx((0.9, 1 / 3), abs=0.01)
 
 
 def test_a_round_wins_only_by_more_than_chance():
     selection, first = Selection(), np.array([1.0, 2, 3, 4])
     for epoch, gains in enumerate([0, [0.5, -0.4, 0.5, -0.4], 0.01, np.nan]):
-        selection.offer(first - gains, torch.tensor([epoch]), epoch)
-    assert (selection.epoch, selection.weights.item(), selection.misses) == (2, 2, 1)
+        selection.offer(first - gains, epoch, blind=False)
+    assert (selection.epoch, selection.misses) == (2, 1)
 
 
 def test_training_on_noise_keeps_an_early_round_and_stops(monkeypatch, tick, grid):

@@ -20,8 +20,8 @@ def main(arguments: Sequence[str] | None = None) -> int:
         from kernop.cli.app import run  # imported here so that Ctrl-C during the import is caught
 
         return run(arguments, started)
-    except KeyboardInterrupt:
-        complain("Interrupted.")
+    except KeyboardInterrupt as interrupt:
+        complain(f"Interrupted. {interrupt}".strip())
         return 130
     except KernopError as error:
         complain(str(error))

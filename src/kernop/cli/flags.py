@@ -64,6 +64,9 @@ Data = Annotated[
 ModelFile = Annotated[Path, Parameter(help="A model written by train.")]
 Output = Annotated[Path, Parameter(name=["--output", "-o"])]
 Json = Annotated[bool, Parameter(help="Print JSON and nothing else.", show_default=False)]
+Device = Annotated[
+    str | None, Parameter(help="cpu, cuda or cuda:N. By default a GPU if there is one.")
+]
 Stride = Annotated[int, Parameter(help="Keep every n-th point of a grid.", group=READING)]
 Names: Any = comma_list(str)
 ReadFlags: Any = flags_of(ReadOptions, READING)

@@ -5,6 +5,7 @@ from kernop import learn
 from kernop.cli.flags import Data, Names, Output, ReadFlags, Stride, comma_list, read_options
 from kernop.cli.text import say
 from kernop.errors import KernopError
+from kernop.io.history import read_history
 from kernop.io.paths import expand
 from kernop.io.reading import read_files
 
@@ -24,7 +25,7 @@ def plot(
     reading: ReadFlags = None,
     stride: Stride = 1,
 ) -> None:
-    """Draw a sample, or a prediction beside the truth.
+    """Draw a sample, a prediction, a kernel or the history of a run.
 
     Args:
         output: The figure to write: .png, .pdf, .svg or .jpg.
@@ -36,9 +37,20 @@ def plot(
             to a change of its input at one point.
         source: That point, as in 0.3,0.5. By default four, spread over the domain.
     """
-    from kernop.plot import check_figure_output, comparison_figure, sample_figure, save_figure
+    from kernop.plot import (
+        check_figure_output,
+        comparison_figure,
+        history_figure,
+        sample_figure,
+        save_figure,
+    )
 
     check_figure_output(output, [*expand(data), *filter(None, [model])])
+    if all(path.suffix == ".jsonl" for path in expand(data)):
+        histories = {str(path): read_history(path) for path in expand(data)}
+        save_figure(history_figure(histories), output)
+        say(f"Wrote {output}")
+        return
     if show != "prediction" and model is None:
         raise KernopError(f"--show {show} draws what a model has learnt. Give it with --model.")
     surrogate = learn.load(model) if model else None
@@ -58,8 +70,12 @@ def plot(
         shown = fields or known
         if unknown := set(shown) - set(known):
             raise KernopError(f'{model} has no field "{min(unknown)}". It has {", ".join(known)}.')
-        prediction = {k: v for k, v in surrogate.predict(samples[sample]).items() if k in shown}
-        inputs = [name for name in surrogate.inputs if name in shown]
+        if surrogate.config.evolve:
+            ((_, predicted),) = surrogate.beside_truth([samples[sample]])
+        else:
+            predicted = surrogate.predict(samples[sample])
+        prediction = {name: values for name, values in predicted.items() if name in shown}
+        inputs = [name for name in surrogate.inputs if name in shown and name not in predicted]
         figure = comparison_figure(samples[sample], prediction, inputs)
     save_figure(figure, output)
     say(f"Wrote {output}")

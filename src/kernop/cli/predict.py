@@ -6,9 +6,11 @@ import numpy as np
 from cyclopts import Parameter
 
 from kernop import learn
-from kernop.cli.flags import Data, ModelFile, Output, ReadFlags, Stride, read_options
+from kernop.cli.flags import Data, Device, ModelFile, Output, ReadFlags, Stride, read_options
 from kernop.cli.text import counted, say
+from kernop.errors import KernopError
 from kernop.geometry import Field, Sample
+from kernop.geometry.sample import Place
 from kernop.io.destination import Destination
 from kernop.io.paths import expand
 from kernop.io.predictions import read_queries
@@ -25,6 +27,9 @@ def predict(
     output: Output,
     at: Path | None = None,
     form: Annotated[str | None, Parameter(name="--format")] = None,
+    steps: int | None = None,
+    interval: float | None = None,
+    device: Device = None,
     reading: ReadFlags = None,
     stride: Stride = 1,
 ) -> None:
@@ -35,34 +40,46 @@ def predict(
             (.npz, .mat, .h5, .pt), or a folder for one file for each input.
         at: A mesh, a table or an array file whose points take the place of the data's own.
         form: The ending of the files in a folder, if not that of the inputs.
+        steps: For a model that evolves fields: write the first frame and so many more.
+        interval: For a calibrated model: add NAME_lower and NAME_upper, between which a whole field
+            lies with this chance, as in 0.9.
     """
     destination = Destination(output, [model, *expand(data), *(expand(at) if at else [])], form)
-    surrogate = learn.load(model)
+    if steps is not None and (steps < 1 or at):
+        raise KernopError(
+            "--steps takes 1 or more, and gives frames on the data's own points, not --at others."
+        )
+    surrogate = learn.load(model, device)
+    if steps and not surrogate.config.evolve:
+        raise KernopError(
+            f"{model} takes no steps in time. Leave --steps out, or train with --evolve."
+        )
     read = read_files(data, read_options(reading), surrogate.inputs, stride=stride, like=surrogate)
     targets = read_queries(at, read) if at else read.samples
 
-    timed = set(read.options.timed or ()) & set(surrogate.outputs)
+    evolve = set(surrogate.config.evolve)
+    timed = evolve if steps else (set(read.options.timed or ()) & set(surrogate.outputs)) - evolve
 
     def fields(arrays: dict[str, np.ndarray], target: Sample) -> dict[str, Field]:
-        cells = at is None and target.targets.cell_count
-        return {
-            spec.name: Field(
-                arrays[spec.name],
-                "cells" if cells and spec.place == "cells" else "points",
-                spec.kind,
-                spec.name in timed,
-            )
-            for spec in surrogate.description.outputs
-        }
+        bands = {} if interval is None else surrogate.interval(arrays, interval)
+        found = {}
+        for spec in surrogate.description.outputs:
+            cells = at is None and target.targets.cell_count and spec.place == "cells"
+            each = arrays[spec.name], *bands.get(spec.name, ())
+            for suffix, values in zip(("", "_lower", "_upper"), each, strict=False):
+                place: Place = "cells" if cells else "points"
+                found[spec.name + suffix] = Field(values, place, spec.kind, spec.name in timed)
+        return found
 
     def results() -> Iterator[tuple[Sample, dict[str, Field]]]:
         if at:
             for given, query in zip(read.samples, targets, strict=True):
                 yield query, fields(surrogate.predict(given, query.domain.points), query)
-        else:
-            for batch in _batches(read.samples):
-                for sample, arrays in zip(batch, surrogate.predict(batch), strict=True):
-                    yield sample, fields(arrays, sample)
+            return
+        for batch in _batches(read.samples, POINTS_AT_ONCE // (steps or 1)):
+            found = surrogate.rollout(batch, steps) if steps else surrogate.predict(batch)
+            for sample, arrays in zip(batch, found, strict=True):
+                yield sample, fields(arrays, sample)
 
     renamed = destination.write(read, targets, results(), bool(timed))
     names = [
@@ -71,12 +88,12 @@ def predict(
     say(f"Wrote {', '.join(names)} for {counted(len(targets), 'sample')} to {output}")
 
 
-def _batches(samples: Iterable[Sample]) -> Iterator[list[Sample]]:
+def _batches(samples: Iterable[Sample], most: int) -> Iterator[list[Sample]]:
     batch, points = [], 0
     for sample in samples:
         batch.append(sample)
         points += len(sample.domain)
-        if points >= POINTS_AT_ONCE:
+        if points >= most:
             yield batch
             batch, points = [], 0
     if batch:

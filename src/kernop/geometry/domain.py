@@ -7,6 +7,7 @@ from typing import Self
 import numpy as np
 from jaxtyping import Float, Int
 from numpy.typing import ArrayLike
+from scipy.sparse import csr_array
 from scipy.spatial import KDTree
 
 from kernop.errors import KernopError
@@ -150,26 +151,37 @@ class Domain:
 
         A point in no cell takes the value of the nearest point that is in one.
         """
-        parents = self.parents
+        means = self.cell_means
         if len(values) != self.cell_count:
             raise KernopError(
                 f"There are {len(values)} values. Give one a cell: {self.cell_count}."
             )
-        return self.simplices_to_points(values[parents])
+        return _applied(means, values)
 
     def simplices_to_points(
         self, values: Float[np.ndarray, " simplex *component"]
     ) -> Float[np.ndarray, " point *component"]:
         """As `cells_to_points`, for one value for each row of `cells`."""
-        measures, simplices = self.simplex_measures, self._split.simplices
-        sums = corner_sums((values.T * measures).T, simplices, len(self))
-        totals = corner_sums(measures, simplices, len(self))
+        return _applied(self._means(np.arange(len(values)), len(values)), values)
+
+    @cached_property
+    def cell_means(self) -> csr_array:
+        """The matrix of `cells_to_points`."""
+        return self._means(self.parents, self.cell_count)
+
+    def _means(self, columns: Int[np.ndarray, " simplex"], width: int) -> csr_array:
+        """For values of which each simplex takes the one in its column."""
+        simplices = self._split.simplices
+        measures, columns = (a.repeat(simplices.shape[1]) for a in (self.simplex_measures, columns))
+        totals = np.bincount(simplices.ravel(), measures, len(self))
         donors, loose = np.arange(len(self)), totals == 0
-        if loose.any():
-            _, nearest = KDTree(self.points[~loose]).query(self.points[loose])
-            donors[loose] = donors[~loose][nearest]
-        means = (sums[donors].T / totals[donors]).T
-        return np.ascontiguousarray(means, np.result_type(values, np.float32))
+        shares = measures / np.where(loose, 1, totals)[simplices.ravel()]
+        means = csr_array((shares, (simplices.ravel(), columns)), (len(self), width))
+        if not loose.any():
+            return means
+        _, nearest = KDTree(self.points[~loose]).query(self.points[loose])
+        donors[loose] = donors[~loose][nearest]
+        return means[donors]
 
     def _content(self) -> tuple[str, list[np.ndarray]]:
         cells = self.tiling.arrays if self.tiling else ()
@@ -206,3 +218,8 @@ class Domain:
         shares /= self._cell_sums(shares)[self.parents]
         centroids = self._cell_sums(centroids * shares[:, None])
         return Domain(centroids, weights=np.abs(totals), period=self.period, dim=self.dim)
+
+
+def _applied(matrix: csr_array, values: np.ndarray) -> np.ndarray:
+    rows = (matrix @ values.reshape(len(values), -1)).reshape(-1, *values.shape[1:])
+    return rows.astype(np.result_type(values, np.float32))

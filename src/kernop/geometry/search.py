@@ -1,9 +1,6 @@
 """Exact radius search between two sets of points."""
 
-import functools
-import os
 from dataclasses import dataclass
-from pathlib import Path
 
 import numba
 import numpy as np
@@ -12,6 +9,7 @@ from numpy.typing import ArrayLike
 
 from kernop.errors import KernopError
 from kernop.geometry.checks import checked_period, checked_points
+from kernop.geometry.memory import memory_limit
 from kernop.geometry.periodic import image_shifts, wrapped
 from kernop.geometry.tree import Tree, build_tree, gather, padded
 
@@ -75,12 +73,8 @@ def radius_search(
     return Neighbours(offsets, edges)
 
 
-@functools.cache
 def edge_limit() -> int:
-    """The most edges that the memory of this machine, or of its container, can hold."""
-    limits = [os.sysconf("SC_PHYS_PAGES") * os.sysconf("SC_PAGE_SIZE")]
-    quotas = (path.read_text().strip() for path in Path("/sys/fs/cgroup").glob("memory.max"))
-    return min(limits + [int(quota) for quota in quotas if quota != "max"]) // BYTES_PER_EDGE
+    return memory_limit() // BYTES_PER_EDGE
 
 
 def _too_many(edges: float, radius: float) -> KernopError:

@@ -1,5 +1,6 @@
 """Write a file whole or not at all."""
 
+import glob
 import os
 import secrets
 import shutil
@@ -33,6 +34,12 @@ def replacing(path: PathLike, inputs: Iterable[PathLike] = ()) -> Iterator[Path]
 def check_writable(path: PathLike, inputs: Iterable[PathLike] = ()) -> None:
     """Refuse now what `replacing` would refuse after long work."""
     _temporary_beside(Path(path), inputs).unlink()
+
+
+def remove_leftovers(path: Path) -> None:
+    """Of attempts to replace `path` by processes that were killed."""
+    for leftover in path.parent.glob(f".{glob.escape(path.name)}.{'?' * 12}.partial*"):
+        leftover.unlink(missing_ok=True)
 
 
 @contextmanager
@@ -91,7 +98,7 @@ def _stage_for(folder: Path) -> Path:
 
 def _temporary_beside(path: Path, inputs: Iterable[PathLike]) -> Path:
     target = Path(os.path.realpath(path))
-    temporary = target.parent / f".{secrets.token_hex(6)}.partial{path.suffix}"
+    temporary = target.parent / f".{target.name[:60]}.{secrets.token_hex(6)}.partial{path.suffix}"
     try:
         if target.exists():
             if not target.is_file():

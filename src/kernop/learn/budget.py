@@ -2,12 +2,15 @@
 
 from dataclasses import replace
 
+from kernop.errors import KernopError
+from kernop.geometry.memory import memory_limit
 from kernop.learn.config import DEFAULT_MINUTES, Config
 
 # For a run of one minute on two cores: the multiply-adds of a forward pass on one sample, and the
 # samples that the run then sees. Longer runs raise both alike.
 COST, VISITS = 2.5e7, 3e4
 COEFFICIENTS = 2000
+MOST_CACHED = 2**32
 
 
 def _growth(config: Config, samples: int) -> float:
@@ -25,7 +28,16 @@ def affordable_coefficients(config: Config) -> float:
     return COEFFICIENTS * min(2, config.minutes or 1) ** (1 / 3)
 
 
-def completed(config: Config, samples: int, takes_fields: bool) -> Config:
+def cache_bytes(gibibytes: float | None, processes: int) -> float:
+    """What a process keeps of samples and graphs, if so many share this machine."""
+    if gibibytes is None:
+        return min(MOST_CACHED, memory_limit() / 6 / processes)
+    if not gibibytes >= 0:
+        raise KernopError(f"--memory is {gibibytes}. Give a number of GiB, 0 or more.")
+    return gibibytes * 2**30
+
+
+def completed(config: Config, samples: int, takes_fields: bool, processes: int) -> Config:
     """With the budget and the optimiser's settings filled in.
 
     The weight decay is a prior, so it counts for less the more samples there are. Only
@@ -36,7 +48,7 @@ def completed(config: Config, samples: int, takes_fields: bool) -> Config:
     return replace(
         config,
         minutes=None if config.epochs else config.minutes or DEFAULT_MINUTES,
-        batch_size=config.batch_size or (8 if config.model == "multiscale" else 4),
+        batch_size=config.batch_size or max(processes, 8 if config.model == "multiscale" else 4),
         learning_rate=config.learning_rate or (5e-3 if config.model == "multiscale" else 1.5e-2),
         weight_decay=decay if config.weight_decay is None else config.weight_decay,
     )

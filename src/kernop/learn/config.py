@@ -10,6 +10,7 @@ from typing import Annotated, Any, Literal, Self, TypeVar
 from pydantic import Field, NonNegativeInt, PositiveInt, TypeAdapter, ValidationError
 
 from kernop.errors import KernopError
+from kernop.learn.dirichlet import Condition
 from kernop.nn.settings import GknSettings, GreenSettings, MultiscaleSettings
 
 T = TypeVar("T")
@@ -30,6 +31,9 @@ class Config:
             (mirror), or by those and swaps of axes (box).
         vectors: Fields and parameters whose last axis holds the components of a vector.
         invariant: Those that have a component for each axis, but that no symmetry changes.
+        evolve: Fields with a time axis. The model learns the step from each frame to the next.
+        dirichlet: Exact values, each as OUTPUT@MARK=VALUE: where the field MARK is not zero, OUTPUT
+            is VALUE, which is a number, a parameter or a field.
         batch_size: Samples in a step.
         learning_rate: Its peak; it rises briefly and then falls linearly to zero.
         weight_decay: Decoupled, as in AdamW.
@@ -48,6 +52,8 @@ class Config:
     symmetry: Literal["mirror", "box"] | None = None
     vectors: tuple[str, ...] = ()
     invariant: tuple[str, ...] = ()
+    evolve: tuple[str, ...] = ()
+    dirichlet: tuple[str, ...] = ()
     batch_size: PositiveInt | None = None
     learning_rate: Positive | None = None
     weight_decay: Annotated[float, Field(ge=0, allow_inf_nan=False)] | None = None
@@ -56,6 +62,10 @@ class Config:
     gkn: GknSettings = field(default_factory=GknSettings)
     green: GreenSettings = field(default_factory=GreenSettings)
     multiscale: MultiscaleSettings = field(default_factory=MultiscaleSettings)
+
+    @property
+    def conditions(self) -> list[Condition]:
+        return list(map(Condition.parse, self.dirichlet))
 
     @classmethod
     def from_toml(cls, path: str | os.PathLike[str]) -> "Config":
@@ -74,7 +84,7 @@ class Config:
             changes = {"minutes": None, "epochs": None} | changes
         names = {
             key: [changes[key]]
-            for key in ("vectors", "invariant")
+            for key in ("vectors", "invariant", "evolve", "dirichlet")
             if isinstance(changes.get(key), str)
         }
         plain = json.loads(json.dumps(asdict(self) | changes | names, default=_plain))

@@ -1,27 +1,34 @@
 """From samples to a trained model."""
 
+import math
 import time
 from collections.abc import Callable, Iterable, Sequence
+from contextlib import nullcontext
+from dataclasses import asdict
+from pathlib import Path
 from typing import Any
 
 import numpy as np
+import torch
 
 from kernop.errors import KernopError
-from kernop.geometry import Sample
-from kernop.geometry.frame import Frame
-from kernop.learn import budget, fields
+from kernop.geometry import Dataset, Sample
+from kernop.io.atomic import PathLike
+from kernop.learn import budget, planning
+from kernop.learn.batches import Batches
+from kernop.learn.checkpoint import RunFiles, deferred_interrupts
 from kernop.learn.codec import Codec
 from kernop.learn.config import Config
-from kernop.learn.fields import FieldSpec
-from kernop.learn.linear import fit_linear
-from kernop.learn.loss import Loss
+from kernop.learn.examples import Examples
+from kernop.learn.linear import MOST_SAMPLES, fit_linear
 from kernop.learn.modelfile import Description
-from kernop.learn.surrogate import Surrogate, samples_in
-from kernop.learn.training import Progress, train
-from kernop.nn.gkn import GknPlan, plan_gkn
-from kernop.nn.green import Green, GreenPlan, plan_green
-from kernop.nn.multiscale import MultiscalePlan, plan_multiscale
-from kernop.nn.operator import Case
+from kernop.learn.ranks import Ranks, chosen_device, launched
+from kernop.learn.samples import samples_in
+from kernop.learn.specs import Specs, choose_specs
+from kernop.learn.surrogate import Surrogate
+from kernop.learn.survey import Survey, survey
+from kernop.learn.training import Progress, Trainer
+from kernop.nn.green import Green
 
 FEWEST_TO_SPLIT, MOST_HELD_OUT = 20, 32
 
@@ -32,61 +39,85 @@ def fit(
     outputs: str | Iterable[str] | None = None,
     *,
     config: Config | None = None,
+    path: PathLike | None = None,
+    resume: bool = False,
+    device: str | torch.device | None = None,
+    memory: float | None = None,
     progress: Callable[[Progress], None] | None = None,
     started: float | None = None,
     **options: Any,
 ) -> Surrogate:
     """Learn the map from the `inputs`, or from the geometry alone, to the `outputs`.
 
+    Under torchrun the processes train one model together, and each returns it.
+
     Args:
         config: How to train. Any of its fields may also be given by name, as in `minutes=5`.
+        path: Where to save the model. Checkpoints and the history are written beside it.
+        resume: Go on from the checkpoint beside `path`, if there is one.
+        device: cpu, cuda or cuda:N. By default a GPU where there is one.
+        memory: The GiB in which a process keeps samples and graphs; it remakes those past that.
         progress: Called after every step.
         started: The `time.monotonic()` from which the minutes count; by default, now.
     """
     started = time.monotonic() if started is None else started
-    config = (config or Config()).updated(options)
-    samples, held_out = _split(list(samples_in(data)), config)
-    everything = samples + held_out
-    frame = Frame.around((fields.label(s), [s.domain, s.targets]) for s in everything)
-    given, wanted = _specs(samples[0], _names(inputs), _names(outputs), frame, config)
-    config = budget.completed(config, len(samples), any(spec.place != "sample" for spec in given))
-
-    codec = Codec(frame, given, wanted, config.symmetry)
-    codec.fit(samples)
-    cases = [codec.case(sample) for sample in everything]
-    truths = [fields.output_rows(sample, wanted) for sample in everything]
-    loss = Loss(codec, cases, truths)
-    del truths
-    grids = {sample.targets.grid for sample in everything}
-    grid = grids.pop() if len(grids) == 1 else None
-    plan = _plan(cases[: len(samples)], codec, config)
-    read_options = dict(getattr(data, "options", {}))
-    model = Surrogate(Description(config, frame, given, wanted, plan, grid, read_options))
-    model.codec = codec
-
-    deadline = started + 60 * (config.minutes or 0) - _time_to_score(model, held_out)
-    model.train()
-    if isinstance(model.network, Green):
-        pairs = list(zip(cases, loss.truths, strict=True))[: len(samples)]
-        deadline = deadline if config.minutes else float("inf")
-        fit_linear(model.network, pairs, codec.turns, config.seed, deadline, progress)
-        epochs = kept = 1.0
-    else:
-        epochs, kept = train(
-            model.network, cases, len(samples), codec.turns, loss, config, deadline, progress
+    config, where = (config or Config()).updated(options), chosen_device(device)
+    if resume and path is None:
+        raise KernopError("There is no run to resume without the model's `path`. Give it.")
+    files = None if path is None else RunFiles(Path(path), resume)
+    started -= files.seconds_spent if files else 0
+    samples = data if isinstance(data, Dataset) else Dataset(list(samples_in(data)))
+    with launched(where) as ranks:
+        room = budget.cache_bytes(memory, ranks.on_this_machine)
+        own, held_out = _split(len(samples), config)
+        first = list(samples_in(samples[planning.some(own, 8)]))
+        specs = choose_specs(first, _names(inputs), _names(outputs), config)
+        del first
+        if files:
+            names = {
+                role: [s.name for s in each]
+                for role, each in zip(("inputs", "outputs"), specs, strict=True)
+            }
+            files.require(**asdict(config), **names, samples=len(samples), reading=samples.options)
+        found = survey(samples_in(samples), *specs)
+        if files:
+            files.require(**found.digests)
+        model = (
+            Surrogate.from_file(files.found, files.checkpoint) if files and files.found else None
         )
-    model.eval()
-    scores = model.evaluate(held_out) if held_out else {}
-    model.report.update(
-        samples=len(samples),
-        validation_samples=len(held_out),
-        epochs=epochs,
-        kept_epoch=kept,
-        seconds=time.monotonic() - started,
-        parameters=sum(parameter.numel() for parameter in model.parameters()),
-        validation={name: score.relative_l2 for name, score in scores.items()},
-        baseline={name: score.baseline_relative_l2 for name, score in scores.items()},
-    )
+        model = (model or _untrained(samples, own, specs, found, config, ranks)).placed(where)
+
+        reserve = _time_to_score(model, samples[held_out])
+        examples = Examples(samples, model.codec, found)
+        with model.network.caching(room) as examples.memo:
+            numbers, judges = (
+                examples.of(own),
+                np.array(planning.some(examples.of(held_out), MOST_HELD_OUT)),
+            )
+            if isinstance(model.network, Green):
+                deadline = started + 60 * (model.config.minutes or math.inf) - reserve
+                pairs = [examples[n][:2] for n in planning.some(numbers, MOST_SAMPLES)]
+                fit_linear(model.network, pairs, model.codec.turns, config.seed, deadline, progress)
+                epochs = kept = 1.0
+            else:
+                batches = Batches(model.network, examples, numbers, ranks)
+                trainer = Trainer(batches, judges, lambda: time.monotonic() - started + reserve)
+                _train(model, trainer, files, progress, started)
+                epochs, kept = trainer.epoch, trainer.state.selection.epoch
+        scores = model.evaluate(samples[held_out]) if len(held_out) else {}
+        model.report.update(
+            samples=len(own),
+            validation_samples=len(held_out),
+            epochs=epochs,
+            kept_epoch=kept,
+            seconds=time.monotonic() - started,
+            processes=ranks.count,
+            parameters=sum(parameter.numel() for parameter in model.parameters()),
+            validation={name: score.relative_l2 for name, score in scores.items()},
+            baseline={name: score.baseline_relative_l2 for name, score in scores.items()},
+        )
+        if files and ranks.own == 0:
+            files.finish(model)
     return model
 
 
@@ -94,57 +125,70 @@ def _names(names: str | Iterable[str] | None) -> list[str]:
     return [names] if isinstance(names, str) else list(dict.fromkeys(names or ()))
 
 
-def _split(samples: list[Sample], config: Config) -> tuple[list[Sample], list[Sample]]:
-    if not samples:
+def _split(count: int, config: Config) -> tuple[np.ndarray, np.ndarray]:
+    if not count:
         raise KernopError("There are no samples to train on. Give at least one.")
-    count = min(MOST_HELD_OUT, round(config.validation * len(samples))) * (
-        len(samples) >= FEWEST_TO_SPLIT
-    )
-    order = np.random.default_rng(config.seed).permutation(len(samples))
-    return [samples[i] for i in sorted(order[count:])], [samples[i] for i in sorted(order[:count])]
+    held_out = min(MOST_HELD_OUT, round(config.validation * count)) * (count >= FEWEST_TO_SPLIT)
+    order = np.random.default_rng(config.seed).permutation(count)
+    return np.sort(order[held_out:]), np.sort(order[:held_out])
 
 
-def _specs(
-    sample: Sample, inputs: list[str], outputs: list[str], frame: Frame, config: Config
-) -> tuple[tuple[FieldSpec, ...], tuple[FieldSpec, ...]]:
-    if not outputs:
-        raise KernopError(f"No outputs are named. Choose among {list(sample.fields)}.")
-    for name in set(inputs) & set(outputs):
-        raise KernopError(f'"{name}" is both an input and an output. Name it once.')
-    for name in {*config.vectors, *config.invariant} - {*inputs, *outputs}:
-        raise KernopError(
-            f'"{name}" is named as a vector or as invariant, but is none of {inputs + outputs}.'
-        )
-    given, wanted = (
-        tuple(fields.describe(sample, n, frame, config) for n in names)
-        for names in (inputs, outputs)
-    )
-    for spec in wanted:
-        if spec.place == "sample":
-            raise KernopError(
-                f'{fields.label(sample)}: field "{spec.name}" has shape {spec.shape}, which fits '
-                "no set of points. An output needs a value at each point or cell."
-            )
-    return given, wanted
+def _untrained(
+    samples: Dataset,
+    own: np.ndarray,
+    specs: tuple[Specs, Specs],
+    found: Survey,
+    config: Config,
+    ranks: Ranks,
+) -> Surrogate:
+    takes_fields = any(spec.place != "sample" for spec in specs[0])
+    config = budget.completed(config, int(found.steps[own].sum()), takes_fields, ranks.count)
+    codec = Codec(found.frame, *specs, config)
+    codec.fit([moments[own] for moments in found.moments])
+    examples = Examples(samples, codec, found)
+    planning.fit_guess(examples, examples.of(own))
+    description = Description(
+        config, found.frame, *specs, planning.plan_network(examples, examples.of(own)), found.grid,
+        dict(samples.options), guess=codec.guess.plan if codec.guess else None, ranges=found.ranges,
+        fingerprints=" ".join(found.fingerprints),
+    )  # fmt: skip
+    model = Surrogate(description)
+    model.codec = codec
+    return model
 
 
-def _plan(cases: list[Case], codec: Codec, config: Config) -> GknPlan | GreenPlan | MultiscalePlan:
-    outputs = len(codec.turns[0].outputs)
-    if config.model == "gkn":
-        return plan_gkn(cases[0], outputs, config.gkn)
-    if config.model == "green":
-        scalings = codec.values, codec.constants, codec.outputs
-        zeros = np.concatenate([s.encode(np.zeros(len(s.mean))) for s in scalings])
-        return plan_green(
-            cases, codec.frame, zeros, budget.affordable_coefficients(config), config.green
-        )
-    turns, cost = [turn.space for turn in codec.turns], budget.affordable_cost(config, len(cases))
-    return plan_multiscale(cases, codec.frame, turns, outputs, cost, config.multiscale)
+def _train(
+    model: Surrogate,
+    trainer: Trainer,
+    files: RunFiles | None,
+    progress: Callable[[Progress], None] | None,
+    started: float,
+) -> None:
+    paused = 0.0
+    if files and files.found:
+        files.restore(trainer)
+        paused = math.inf
+    with (
+        trainer.batches.reader,
+        deferred_interrupts() if files else nullcontext(bool) as interrupted,
+    ):
+        while not trainer.state.finished:
+            stop, paused = trainer.step(interrupted(), paused), 0.0
+            if files and trainer.ranks.own == 0:
+                files.save(model, trainer, time.monotonic() - started, now=stop)
+            if progress:
+                progress(trainer.progress)
+            if stop and files:
+                raise KeyboardInterrupt(
+                    f"The run is saved in {files.checkpoint}; go on with --resume."
+                )
+    model.history = trainer.state.history
+    model.describe(homogeneous=trainer.state.selection.blind)
 
 
-def _time_to_score(model: Surrogate, held_out: list[Sample]) -> float:
+def _time_to_score(model: Surrogate, held_out: Dataset) -> float:
     """The seconds to keep for validation and saving, from a trial on one sample."""
-    if not held_out or model.description.config.epochs:
+    if not held_out or model.config.epochs:
         return 0.2
     model.evaluate(held_out[0])  # this one may have to compile
     start = time.monotonic()

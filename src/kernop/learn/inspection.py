@@ -10,7 +10,7 @@ from numpy.typing import ArrayLike
 from kernop.errors import KernopError
 from kernop.geometry import Sample
 from kernop.learn import fields
-from kernop.learn.fields import FieldSpec
+from kernop.learn.specs import FieldSpec, label
 from kernop.nn.green import Green
 
 if TYPE_CHECKING:
@@ -75,7 +75,7 @@ def response(
     spec, _ = _chosen(model.codec.value_specs, input, "input")
     if not 0 <= component < spec.size:
         raise KernopError(f'"{spec.name}" has no component {component}. Give 0 to {spec.size - 1}.')
-    values = torch.tensor(sample[spec.name], dtype=torch.float64)
+    values = torch.tensor(fields.values_of(sample, spec), dtype=torch.float64)
     change, (index, weight, _) = (
         torch.zeros_like(values),
         source_near(model, sample, spec.name, point),
@@ -98,7 +98,7 @@ def source_near(
     frame, domain = model.codec.frame, sample.domain
     if sample.fields[name].place == "cells":
         domain = domain.cell_centres()
-    points = frame.matched(domain, fields.label(sample)).points
+    points = frame.matched(domain, label(sample)).points
     distances = np.linalg.norm(points - frame.admit_points(point, "The point")[0], axis=1)
     index = int(np.where(domain.weights > 0, distances, np.inf).argmin())
     return index, float(domain.weights[index]), domain.points[index]

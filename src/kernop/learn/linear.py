@@ -3,7 +3,7 @@
 import itertools
 import time
 from collections.abc import Callable, Iterator, Sequence
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 import torch
@@ -104,7 +104,10 @@ def _degrees(network: Green) -> Float[Tensor, " function"]:
 
 
 class _Columns:
-    """The coefficients that are fitted together. Those of one term, degree and input are a group."""
+    """The coefficients that are fitted together, in groups of one term, degree and input.
+
+    A factor's symmetric part, in entries (i, j) with i ≤ j, is fitted apart from the rest.
+    """
 
     def __init__(self, network: Green) -> None:
         self.network, plan, degrees = network, network.plan, _degrees(network)
@@ -115,12 +118,16 @@ class _Columns:
             (torch.arange(n).to(degrees) // 3 + 1, plan.fields, 1.0) for n in plan.series_lengths
         ]
         terms += [(degrees[: self.free], 1 + plan.constants, 1e-3)]
-        labels, priors = [], []
+        labels, priors = list[tuple](), []
         for term, (degree, inputs, prior) in enumerate(terms):
             odd = torch.gt(*self.pairs[term]) if term < len(self.pairs) else 0 * degree
             labels += itertools.product([term], (2 * degree + odd).tolist(), range(inputs))
-            priors.append(prior * (1 + degree.repeat_interleave(inputs)) ** (-3.5 if plan.coordinates == 1 else -6.0))
-        self.groups = torch.as_tensor(np.unique(labels, axis=0, return_inverse=True)[1])
+            priors.append(
+                prior
+                * (1 + degree.repeat_interleave(inputs))
+                ** (-3.5 if plan.coordinates == 1 else -6.0)
+            )
+        self.groups = torch.as_tensor(np.unique(np.array(labels), axis=0, return_inverse=True)[1])
         self.priors = torch.cat(priors)
 
     def design(
@@ -143,8 +150,12 @@ class _Columns:
 
     def store(self, coefficients: Float[Tensor, "column output"]) -> None:
         network = self.network
-        places = [*zip(network.factors, self.pairs, strict=True)]
-        for array, which in [*places, (network.series, ...), (network.free, slice(self.free))]:
+        places: list[tuple[Tensor, Any]] = [*zip(network.factors, self.pairs, strict=True)]
+        for array, which in [
+            *places,
+            (network.series, slice(None)),
+            (network.free, slice(self.free)),
+        ]:
             shape = array[which].shape
             used = shape[0] * shape[1]
             array[which], coefficients = coefficients[:used].reshape(shape), coefficients[used:]

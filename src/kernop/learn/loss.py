@@ -7,13 +7,12 @@ import torch
 from jaxtyping import Float
 from torch import Tensor
 
-from kernop.learn.codec import Codec
-from kernop.nn.operator import Case, Turn, View
-from kernop.nn.rows import picked
+from kernop.integral import to_device
+from kernop.learn.examples import Example, Examples, both_weights
+from kernop.nn.operator import Operator, Turn, View
+from kernop.nn.rows import picked, turned
 
-# A field counts as at least this large beside the typical one. One that is all zero, as at the
-# start of a simulation, counts as typical, or it would outweigh its neighbours.
-SMALLEST = 0.05
+MOST_TURNS = 8  # in validation
 
 
 class Loss:
@@ -23,37 +22,47 @@ class Loss:
     field would. Errors are in units of each component's spread, so a large offset hides nothing.
     """
 
-    def __init__(self, codec: Codec, cases: Sequence[Case], truths: Sequence[np.ndarray]) -> None:
-        sizes = [spec.size for spec in codec.output_specs]
-        means = np.repeat(np.eye(len(sizes)) / sizes, sizes, axis=0)
-        self.cases, self.truths = cases, [codec.outputs.encode(rows) for rows in truths]
-        self.means = torch.tensor(means * (codec.outputs.scale.numpy() > 0)[:, None]).float()
-        weights = (_both_weights(case.targets.weights) for case in cases)
-        squares = np.array([w @ rows**2 @ means for w, rows in zip(weights, truths, strict=True)])
-        typical = squares[:, 1].mean(axis=0)
-        shares = np.sqrt(squares / np.where(typical, typical, 1))
-        self.factors = torch.tensor(1 / np.where(shares, np.maximum(shares, SMALLEST), 1)).float()
+    def __init__(self, examples: Examples) -> None:
+        self.means = examples.means * (examples.codec.outputs.scale.numpy(force=True) > 0)[:, None]
 
     def __call__(
         self,
         predicted: Float[Tensor, "target output"],
-        indices: Sequence[int],
+        examples: Sequence[Example],
         views: Sequence[View],
         turns: Sequence[Turn],
-    ) -> Tensor:
-        truths, weights = [], []
-        for index, view, turn in zip(indices, views, turns, strict=True):
-            true, measures = picked(self.truths[index], view.targets), view.weights
+    ) -> Float[Tensor, " example"]:
+        truths, weights, masks = [], [], []
+        for example, view, turn in zip(examples, views, turns, strict=True):
+            true, measures = picked(example.truth, view.targets), view.weights
             truths.append(true if turn.is_identity else true @ turn.outputs)
             if measures is None:
-                measures = picked(self.cases[index].targets.weights, view.targets)
-            weights.append(torch.from_numpy(_both_weights(measures)).to(predicted))
-        squares = (predicted - torch.from_numpy(np.concatenate(truths)).to(predicted)).square()
-        parts = squares.split([view.length for view in views])
-        sums = torch.stack([w @ part for w, part in zip(weights, parts, strict=True)])
-        errors = (sums @ self.means.to(sums) + 1e-20).sqrt()
-        return (errors * self.factors[list(indices)].to(sums)).mean()
+                measures = picked(example.case.targets.weights, view.targets)
+            weights.append(both_weights(measures))
+            masks.append(None if example.mask is None else picked(example.mask, view.targets))
+        squares = (predicted - to_device(np.concatenate(truths), predicted)).square()
+        lengths = [view.length for view in views]
+        sums = [
+            rows @ (part if mask is None else part * to_device(mask, part))
+            for rows, part, mask in zip(
+                to_device(np.concatenate(weights, axis=1), predicted).split(lengths, dim=1),
+                squares.split(lengths),
+                masks,
+                strict=True,
+            )
+        ]
+        errors = (torch.stack(sums) @ to_device(self.means, predicted) + 1e-20).sqrt()
+        factors = np.array([example.factors for example in examples])
+        return (errors * to_device(factors, predicted)).mean(dim=(1, 2))
 
-
-def _both_weights(measures: Float[np.ndarray, " point"]) -> Float[np.ndarray, "2 point"]:
-    return np.stack([measures / (measures.sum() or 1), np.full(len(measures), 1 / len(measures))])
+    @torch.no_grad()
+    def in_use(
+        self, network: Operator, example: Example, turns: Sequence[Turn], seed: int
+    ) -> float:
+        """That of one example, whose prediction is averaged over turns as it is in use."""
+        view, some = network.draw(example.case, np.random.default_rng(seed)), turns[:MOST_TURNS]
+        images = network([view] * len(some), some).split(view.length)
+        mean = torch.stack(
+            [turned(x, t.outputs.T) for x, t in zip(images, some, strict=True)]
+        ).mean(0)
+        return self(mean, [example], [view], turns[:1]).item()

@@ -1,9 +1,10 @@
 """Shift and scale each component of the fields, in float64."""
 
-from collections.abc import Iterable, Sequence
+from collections.abc import Sequence
 
 import numpy as np
 import torch
+from jaxtyping import Float
 from torch import Tensor
 
 from kernop.geometry.symmetry import Matrix
@@ -21,11 +22,9 @@ class Scaling(torch.nn.Module):
         self.register_buffer("mean", torch.zeros(size, dtype=torch.float64))
         self.register_buffer("scale", torch.ones(size, dtype=torch.float64))
 
-    def fit(self, samples: Iterable[Rows], turns: Sequence[Matrix]) -> None:
+    def fit(self, moments: Float[np.ndarray, "sample 2 number"], turns: Sequence[Matrix]) -> None:
         """Over the samples and their images, so that scaling and turning commute."""
-        means, variances = np.array(
-            [(rows.mean(axis=0), rows.var(axis=0)) for rows in samples]
-        ).swapaxes(0, 1)
+        means, variances = moments.swapaxes(0, 1)
         mean = np.mean([means.mean(axis=0) @ turn for turn in turns], axis=0)
         squares = variances.mean(axis=0) + ((means - mean) ** 2).mean(axis=0)
         scale = np.sqrt(np.mean([squares @ abs(turn) for turn in turns], axis=0))
@@ -34,11 +33,11 @@ class Scaling(torch.nn.Module):
 
     def encode(self, rows: Rows) -> Rows:
         if torch.is_tensor(rows):
-            return (rows.to(self.mean) - self.mean) / self.scale.where(self.scale > 0, torch.inf)
+            return (rows - self.mean.cpu()) / self.scale.where(self.scale > 0, torch.inf).cpu()
         mean, scale = self.mean.numpy(force=True), self.scale.numpy(force=True)
         return ((rows - mean) / np.where(scale, scale, np.inf)).astype(np.float32)
 
     def decode(self, rows: Rows) -> Rows:
         if torch.is_tensor(rows):
-            return rows * self.scale + self.mean
+            return rows * self.scale.cpu() + self.mean.cpu()
         return rows * self.scale.numpy(force=True) + self.mean.numpy(force=True)

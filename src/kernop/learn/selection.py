@@ -1,41 +1,32 @@
-"""Keep the weights of the round that does best on the validation samples."""
+"""Choices that the validation samples make: among rounds, and whether position matters."""
 
-from collections.abc import Sequence
+from dataclasses import dataclass
 
 import numpy as np
-import torch
 from jaxtyping import Float
-from torch import Tensor
 
-from kernop.learn.loss import Loss
-from kernop.nn.operator import Case, Operator, Turn
-
-MOST_TURNS = 8
+Losses = Float[np.ndarray, " sample"]
 
 
-@torch.no_grad()
-def validation_loss(
-    network: Operator, loss: Loss, index: int, case: Case, turns: Sequence[Turn]
-) -> float:
-    """That of one case, whose prediction is averaged over turns as it is in use."""
-    view, some = network.draw(case, np.random.default_rng(index)), turns[:MOST_TURNS]
-    images = network([view] * len(some), some).split(view.length)
-    turned_back = [x @ x.new_tensor(turn.outputs.T) for x, turn in zip(images, some, strict=True)]
-    identity = next(turn for turn in turns if turn.is_identity)
-    return loss(torch.stack(turned_back).mean(dim=0), [index], [view], [identity]).item()
+def wins(losses: Losses, rival: Losses, errors: float = 1.0) -> bool:
+    """Whether they are lower by more than so many standard errors, since few samples judge."""
+    gains = rival - losses
+    return bool(gains.mean() > errors * gains.std() / max(1, len(gains) - 1) ** 0.5)
 
 
+@dataclass
 class Selection:
-    """A later round wins only by more than a standard error, since few samples judge it."""
+    """The best round so far: its losses, its epoch, and whether it was blind to position."""
 
-    def __init__(self) -> None:
-        self.losses: np.ndarray | None = None
-        self.weights, self.epoch, self.misses = torch.empty(0), 0.0, 0
+    losses: list[float] | None = None
+    epoch: float = 0.0
+    blind: bool = False
+    misses: int = 0
 
-    def offer(self, losses: Float[np.ndarray, " sample"], weights: Tensor, epoch: float) -> None:
-        if self.losses is not None:
-            gains = self.losses - losses
-            if not gains.mean() > gains.std() / max(1, len(gains) - 1) ** 0.5:
-                self.misses += 1
-                return
-        self.losses, self.weights, self.epoch, self.misses = losses, weights.clone(), epoch, 0
+    def offer(self, losses: Losses, epoch: float, blind: bool) -> bool:
+        """Whether this round is the best now."""
+        if self.losses is not None and not wins(losses, np.array(self.losses)):
+            self.misses += 1
+            return False
+        self.losses, self.epoch, self.blind, self.misses = losses.tolist(), epoch, blind, 0
+        return True

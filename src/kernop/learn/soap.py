@@ -28,7 +28,7 @@ class Soap:
         refresh: int = 20,
         rotate: bool = True,
     ) -> None:
-        self.weight_decay, self.betas, self.refresh, self.steps = weight_decay, betas, refresh, 0
+        self.weight_decay, self.betas, self.refresh = weight_decay, betas, refresh
         by_shape = defaultdict(list)
         for parameter in parameters:
             matrix = parameter[0].flatten(0, -2) if parameter.ndim > 2 else parameter
@@ -48,20 +48,32 @@ class Soap:
                 )
                 self.stacks.append(_Stack(*views))
 
-    @torch.no_grad()
-    def step(self, rate: float) -> None:
-        """Take one step along the parameters' gradients, and clear them."""
+    def tensors(self) -> dict[str, Tensor]:
+        """All its state. Copying into them restores it."""
+        found = {"mean": self.mean, "square": self.square}
+        for index, stack in enumerate(self.stacks):
+            for axis, basis in stack.bases.items():
+                found[f"basis {index}.{axis}"] = basis
+                found[f"covariance {index}.{axis}"] = stack.covariances[axis]
+        return found
+
+    def gather(self) -> Tensor:
+        """Move the parameters' gradients into one tensor."""
         gradients = [torch.zeros_like(p) if p.grad is None else p.grad for p in self.parameters]
         torch.cat([gradient.flatten() for gradient in gradients], out=self.work)
         for parameter in self.parameters:
             parameter.grad = None
-        self.steps += 1
+        return self.work
+
+    @torch.no_grad()
+    def step(self, rate: float, steps: int) -> None:
+        """Take step number `steps`, counted from 1, along the gathered gradient."""
         first, second = self.betas
         # The bases move fast at first, so they are refreshed more often then.
-        due = self.steps % min(self.refresh, 1 << self.steps.bit_length() // 2) == 0
+        due = steps % min(self.refresh, 1 << steps.bit_length() // 2) == 0
         for stack in self.stacks:
             stack.observe(second)
-            if due or self.steps == 1:
+            if due or steps == 1:
                 stack.refresh()
             stack.rotate(stack.work)
         self.mean.lerp_(self.work, 1 - first)
@@ -69,7 +81,7 @@ class Soap:
         torch.div(self.mean, torch.sqrt(self.square, out=self.work).add_(1e-12), out=self.work)
         for stack in self.stacks:
             stack.rotate(stack.work, back=True)
-        unbias = (1 - second**self.steps) ** 0.5 / (1 - first**self.steps)
+        unbias = (1 - second**steps) ** 0.5 / (1 - first**steps)
         self.flat.mul_(1 - rate * self.weight_decay).sub_(self.work, alpha=rate * unbias)
 
 
@@ -107,5 +119,5 @@ class _Stack:
             image = covariance / scale @ basis + 1e-7 * basis
             order = (basis * image).sum(1).argsort(dim=1, descending=True, stable=True)
             self.square.copy_(self.square.take_along_dim(order.unsqueeze(3 - axis), axis))
-            self.bases[axis] = torch.linalg.qr(image.take_along_dim(order[:, None], 2)).Q
+            basis.copy_(torch.linalg.qr(image.take_along_dim(order[:, None], 2)).Q)
         self.rotate(self.mean)

@@ -1,50 +1,79 @@
 """A trained model: the network, the scaling, and the names of its fields."""
 
 import itertools
+import warnings
 from collections.abc import Iterable, Iterator, Mapping, Sequence
-from typing import Any, overload
+from dataclasses import replace
+from typing import Any, Self, overload
 
-import numpy as np
 import torch
 from numpy.typing import ArrayLike
 from torch import Tensor
 
-from kernop.errors import KernopError
+from kernop.errors import ExtrapolationWarning, KernopError
 from kernop.geometry import Grid, Sample
 from kernop.io.atomic import PathLike
-from kernop.learn import fields, inspection, modelfile
+from kernop.learn import conformal, inspection, modelfile, ranges, trust
 from kernop.learn.codec import Codec
+from kernop.learn.config import Config
+from kernop.learn.inference import Prediction, predictions, rollouts, tracked_prediction
 from kernop.learn.modelfile import Description
-from kernop.learn.scores import Score, combined, score
+from kernop.learn.ranks import chosen_device
+from kernop.learn.samples import samples_in
+from kernop.learn.scores import Score, combined, sample_scores
+from kernop.learn.specs import label
+from kernop.learn.survey import step_count
 from kernop.nn.gkn import GraphKernelNetwork
 from kernop.nn.green import Green
 from kernop.nn.multiscale import Multiscale
-from kernop.nn.operator import Case, Operator, Turn, View
-from kernop.nn.rows import turned
+from kernop.nn.operator import Operator
 
-Prediction = dict[str, np.ndarray]
-Job = tuple[int, View, Turn]
-BATCH_NUMBERS = 2**22
 NETWORKS = {"multiscale": Multiscale, "gkn": GraphKernelNetwork, "green": Green}
 
 
 class Surrogate(torch.nn.Module):
-    """Made by `fit` or `load`."""
+    """Made by `fit` or `load`. After `fit`, `history` has the course of the loss."""
 
     def __init__(self, description: Description) -> None:
         super().__init__()
-        self.description, frame, plan = description, description.frame, description.plan
-        self.codec = Codec(
-            frame, description.inputs, description.outputs, description.config.symmetry
-        )
+        self.description, frame, config = description, description.frame, description.config
+        self.codec = Codec(frame, description.inputs, description.outputs, config)
+        if description.guess is not None:
+            self.codec.add_guess(description.guess)
         with torch.random.fork_rng([]):
-            torch.default_generator.manual_seed(description.config.seed)
-            self.network: Operator = NETWORKS[description.config.model](frame, plan)
+            torch.default_generator.manual_seed(config.seed)
+            self.network: Operator = NETWORKS[config.model](frame, description.plan)
+        self.history: list[dict[str, float]] = []
+        self.describe()
         self.eval()
+
+    @classmethod
+    def from_file(cls, contents: modelfile.Contents, path: PathLike) -> Self:
+        try:
+            model = cls(contents.description)
+            model.load_state_dict(contents.weights)
+        except (RuntimeError, AttributeError):
+            cause = "its weights do not fit its description"
+            raise KernopError(f"{path} is damaged: {cause}. {modelfile.REMEDY}") from None
+        return model
+
+    def describe(self, **changes: Any) -> None:
+        self.description = replace(self.description, **changes)
+        blind = self.description.homogeneous
+        self.codec.turns = [replace(turn, blind=blind) for turn in self.codec.turns]
+
+    def placed(self, device: str | torch.device | None) -> Self:
+        """With the network on this device. The scaling works on NumPy arrays, so it stays."""
+        self.network.to(chosen_device(device))
+        return self
+
+    @property
+    def config(self) -> Config:
+        return self.description.config
 
     @property
     def inputs(self) -> tuple[str, ...]:
-        return tuple(spec.name for spec in self.description.inputs)
+        return tuple(dict.fromkeys(spec.name for spec in self.description.inputs))
 
     @property
     def outputs(self) -> tuple[str, ...]:
@@ -53,7 +82,8 @@ class Surrogate(torch.nn.Module):
     @property
     def read_options(self) -> dict[str, Any]:
         """How the training files were read."""
-        return self.description.read_options
+        evolving = {"timed": list(self.config.evolve)} if self.config.evolve else {}
+        return evolving | self.description.read_options
 
     @property
     def grid(self) -> Grid | None:
@@ -79,11 +109,25 @@ class Surrogate(torch.nn.Module):
     ) -> Prediction | list[Prediction]:
         """Each output in physical units, on the sample's own points in their order or `at` others.
 
-        A sequence of samples gives a list, and is faster than one sample at a time.
+        A sequence of samples gives a list, and is faster than one sample at a time. A model that
+        evolves fields gives the frame after the sample's first.
         """
-        cases = (self.codec.case(sample, at) for sample in samples_in(data))
-        predictions = list(self._predictions(cases))
-        return predictions[0] if isinstance(data, Sample) else predictions
+        found = list(self.predictions(self._watched(data), at))
+        return found[0] if isinstance(data, Sample) else found
+
+    @overload
+    def rollout(self, data: Sample, steps: int) -> Prediction: ...
+    @overload
+    def rollout(self, data: Sequence[Sample], steps: int) -> list[Prediction]: ...
+
+    def rollout(self, data: Sample | Sequence[Sample], steps: int) -> Prediction | list[Prediction]:
+        """The evolved fields from the sample's first frame on: (point, steps + 1, ...)."""
+        if not self.config.evolve:
+            raise KernopError("This model takes no steps in time. Train one with --evolve.")
+        if steps < 1:
+            raise KernopError(f"The number of steps is {steps}. Give 1 or more.")
+        found = list(rollouts(self.network, self.codec, ((s, steps) for s in self._watched(data))))
+        return found[0] if isinstance(data, Sample) else found
 
     def forward(
         self,
@@ -91,97 +135,54 @@ class Surrogate(torch.nn.Module):
         inputs: Mapping[str, Tensor] | None = None,
         at: ArrayLike | None = None,
     ) -> dict[str, Tensor]:
-        """As `predict`, in tensors that autograd follows back to the `inputs` and the weights."""
-        case, turns = self.codec.case(sample, at, inputs or {}), self.codec.turns
-        parts = []
-        for view in self.network.views(case):
-            images = self.network([view] * len(turns), turns).split(view.length)
-            parts.append(
-                sum(turned(x, turn.outputs.T) for x, turn in zip(images, turns, strict=True))
-            )
-        specs = self.description.outputs
-        rows = fields.split(self.codec.outputs.decode(torch.cat(parts) / len(turns)), specs)
-        return {s.name: part.reshape(-1, *s.shape) for s, part in zip(specs, rows, strict=True)}
+        """As `predict`, in float64 tensors that autograd follows back to the weights, and to the
+        `inputs`, which take the place of the sample's fields and parameters of those names."""
+        for name in set(inputs or ()) - set(self.inputs):
+            raise KernopError(f'"{name}" is no input of the model. It takes {list(self.inputs)}.')
+        given = {name: torch.as_tensor(x).cpu().double() for name, x in (inputs or {}).items()}
+        return tracked_prediction(self.network, self.codec, self.codec.encode(sample, at, given))
 
     kernel, response = inspection.kernel, inspection.response
+    check, calibrate, interval = trust.check, conformal.calibrate, conformal.interval
 
     def evaluate(self, data: Sample | Sequence[Sample]) -> dict[str, Score]:
-        specs, (samples, again) = self.description.outputs, itertools.tee(samples_in(data))
-        means = fields.split(self.codec.outputs.mean.numpy(force=True)[None], specs)
-        found: dict[str, list[Score]] = {spec.name: [] for spec in specs}
-        for sample, predicted in zip(
-            samples, self._predictions(map(self.codec.case, again)), strict=True
-        ):
-            weights = fields.targets_of(sample, specs).weights
-            truths = fields.split(fields.output_rows(sample, specs), specs)
-            for name, true, mean in zip(found, truths, means, strict=True):
-                found[name].append(score(predicted[name].reshape(true.shape), true, weights, mean))
-        if not found[specs[0].name]:
+        """A model that evolves fields is rolled out over all of each sample's frames."""
+        found = [sample_scores(self.codec, *pair) for pair in self.beside_truth(samples_in(data))]
+        if not found:
             raise KernopError("There are no samples to score. Give at least one.")
-        return {name: combined(scores) for name, scores in found.items()}
+        return {name: combined([each[name] for each in found]) for name in self.outputs}
 
-    def _predictions(self, cases: Iterable[Case]) -> Iterator[Prediction]:
-        """With a symmetry, the mean over all the images of each case, which has it exactly."""
-        turns, open_cases = self.codec.turns, {}
+    def predictions(
+        self, samples: Iterable[Sample], at: ArrayLike | None = None
+    ) -> Iterator[Prediction]:
+        """As `predict`, one at a time and without a warning."""
+        problems = (self.codec.encode(sample, at) for sample in samples)
+        return predictions(self.network, self.codec, problems, self.codec.turns)
 
-        def jobs() -> Iterator[Job]:
-            for index, case in enumerate(cases):
-                open_cases[index] = case
-                for view in self.network.views(case):
-                    yield from ((index, view, turn) for turn in turns)
+    def beside_truth(self, samples: Iterable[Sample]) -> Iterator[tuple[Sample, Prediction]]:
+        """Each sample, with a prediction of all that it holds of the outputs."""
+        (samples, again), specs = itertools.tee(samples), self.description.outputs
+        if not self.config.evolve:
+            return zip(samples, self.predictions(again), strict=True)
+        runs = ((sample, step_count(sample, specs)) for sample in again)
+        return zip(samples, rollouts(self.network, self.codec, runs), strict=True)
 
-        results = itertools.chain.from_iterable(map(self._run, _batches(jobs())))
-        for index, parts in itertools.groupby(results, key=lambda result: result[0][0]):
-            case = open_cases.pop(index)
-            rows = np.zeros((len(case.targets), len(turns[0].outputs)), np.float32)
-            for (_, view, turn), part in parts:
-                rows[view.targets] += part if turn.is_identity else part @ turn.outputs.T
-            if not np.isfinite(rows).all():
-                raise KernopError(
-                    f"{case.name}: the prediction is not finite. Check that the inputs are in "
-                    "the units of the training data."
-                )
-            yield self.codec.prediction(rows / len(turns))
-
-    @torch.no_grad()
-    def _run(self, batch: list[Job]) -> Iterable[tuple[Job, np.ndarray]]:
-        _, views, turns = zip(*batch, strict=True)
-        rows = self.network(views, turns).split([view.length for view in views])
-        return zip(batch, (part.numpy(force=True) for part in rows), strict=True)
+    def _watched(self, data: Sample | Iterable[Sample]) -> Iterator[Sample]:
+        """Warn once, after the last, if any lie outside the training range."""
+        first = ""
+        for sample in samples_in(data):
+            yield sample
+            if not first and self.description.ranges:
+                found = ranges.statistics(sample, self.description.inputs)
+                phrases = ranges.outside(self.description.ranges, found).values()
+                first = next((f"{label(sample)}: {phrase}." for phrase in phrases), "")
+        if first:
+            warnings.warn(ExtrapolationWarning(first), stacklevel=2)
 
 
-def _batches(jobs: Iterable[Job]) -> Iterator[list[Job]]:
-    batch, size = [], 0
-    for job in jobs:
-        batch.append(job)
-        size += job[1].size
-        if size >= BATCH_NUMBERS:
-            yield batch
-            batch, size = [], 0
-    if batch:
-        yield batch
-
-
-def samples_in(data: Sample | Iterable[Sample]) -> Iterator[Sample]:
-    for sample in data if isinstance(data, Iterable) else [data]:
-        if not isinstance(sample, Sample):
-            raise KernopError(
-                f"The data hold a {type(sample).__name__}. "
-                "Give Samples, or read files with kernop.read."
-            )
-        yield sample
-
-
-def load(path: PathLike) -> Surrogate:
-    """A model from its file, which is all that it needs."""
-    description, tensors = modelfile.read(path)
-    model = Surrogate(description)
-    try:
-        model.load_state_dict(tensors)
-    except RuntimeError:
-        cause = "its weights do not fit its description"
-        raise KernopError(f"{path} is damaged: {cause}. {modelfile.REMEDY}") from None
-    return model
+def load(path: PathLike, device: str | torch.device | None = None) -> Surrogate:
+    """A model from its file, which is all that it needs; by default on a GPU where there is one."""
+    return Surrogate.from_file(modelfile.read(path), path).placed(device)
 
 
 save, predict, evaluate = Surrogate.save, Surrogate.predict, Surrogate.evaluate

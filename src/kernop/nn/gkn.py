@@ -17,7 +17,7 @@ from kernop.geometry.lattice import Hierarchy, Sampler, Scales, spanning
 from kernop.geometry.nodes import Strata, strata_of, variation
 from kernop.integral import Graph
 from kernop.nn.kernel import KernelIntegral
-from kernop.nn.operator import Case, Operator, Turn, View, chunks, position_features
+from kernop.nn.operator import Case, Operator, Turn, View, chunks, position_features, told_positions
 from kernop.nn.rows import Rows, joined, mapped, plain, tensor, turned
 from kernop.nn.settings import GknSettings
 
@@ -85,7 +85,7 @@ class GraphKernelNetwork(Operator):
             self.detail = torch.nn.Parameter(torch.zeros(plan.smoothed, width))
 
     def draw(self, case: Case, rng: np.random.Generator) -> View:
-        original, case = case, self.memo.get(case, lambda: self._smoothed(case))
+        original, case = case, self.kept(case, "smoothed", lambda: self._smoothed(case))
         domain, nodes = case.domain, self._nodes(original, rng)
         # Where every point is a node, the kernel would only ever see the mesh's few offsets.
         moved = (
@@ -141,7 +141,9 @@ class GraphKernelNetwork(Operator):
             self.project(state).flatten(0, 1).split([len(points.features) for points in each])
             for state, each in zip(states, sets, strict=True)
         )
-        return torch.cat([torch.cat(both)[-v.length :] for v, *both in zip(views, *parts, strict=True)])
+        return torch.cat(
+            [torch.cat(both)[-v.length :] for v, *both in zip(views, *parts, strict=True)]
+        )
 
     def _iterate(self, state: Tensor, integral: Tensor) -> Tensor:
         update = self.activation(self.root(state) + integral)
@@ -171,7 +173,10 @@ class GraphKernelNetwork(Operator):
 
     def _turned(self, sets: Sequence[_Points], turns: Sequence[Turn]) -> list[Rows]:
         return [
-            turned(points.features, _feature_turn(turn, self.position_blocks, self.plan.smoothed))
+            turned(
+                points.features,
+                _feature_turn(self.frame, turn, self.position_blocks, self.plan.smoothed),
+            )
             for points, turn in zip(sets, turns, strict=True)
         ]
 
@@ -190,7 +195,7 @@ class GraphKernelNetwork(Operator):
         def strata() -> Strata:
             return Strata(domain, count, variation(domain, plain(case.values), count))
 
-        return (self.memo.get((case, "strata"), strata) if self.training else strata()).nodes(rng)
+        return self.kept(case, "strata", strata).nodes(rng)
 
     def _smoothed(self, case: Case) -> Case:
         """With each field split into its local mean and the rest.
@@ -214,8 +219,12 @@ class GraphKernelNetwork(Operator):
         be off in the same direction, and the errors would add up."""
         domain, settings = case.domain, self.settings
         key = None if settings.sampling == "importance" else domain.key
-        if not (settings.smooth and settings.sampling == "stratified" and settings.nodes < len(domain)):
-            return _Sources(domain.points[nodes.indices], nodes.weights, key), case.values[nodes.indices]
+        if not (
+            settings.smooth and settings.sampling == "stratified" and settings.nodes < len(domain)
+        ):
+            return _Sources(domain.points[nodes.indices], nodes.weights, key), case.values[
+                nodes.indices
+            ]
         points = strata_of(domain, settings.nodes).means @ domain.points
         between = self.memo.get((key, "centroids"), lambda: Sampler(domain).at(points))
         return _Sources(points, nodes.weights, key), mapped(case.values, between)
@@ -245,9 +254,10 @@ class GraphKernelNetwork(Operator):
 
 
 @lru_cache(maxsize=64)
-def _feature_turn(turn: Turn, position_blocks: int, details: int) -> np.ndarray:
+def _feature_turn(frame: Frame, turn: Turn, position_blocks: int, details: int) -> np.ndarray:
     positions = [turn.space.T, abs(turn.space.T)][:position_blocks]
-    return block_diag(turn.inputs, *positions, turn.inputs[:details, :details])
+    told = block_diag(*positions) * told_positions(frame, turn, position_blocks)
+    return block_diag(turn.inputs, told, turn.inputs[:details, :details])
 
 
 def _jittered(domain: Domain, rng: np.random.Generator) -> Float[np.ndarray, "point dim"]:

@@ -1,9 +1,10 @@
 """What every model is to the code that trains it and predicts with it."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Hashable, Iterator, Sequence
+from contextlib import contextmanager
 from dataclasses import dataclass
 from functools import cached_property
-from typing import Any, NamedTuple, Self
+from typing import Any, NamedTuple, TypeVar
 
 import numpy as np
 import torch
@@ -17,14 +18,16 @@ from kernop.geometry.symmetry import Matrix
 from kernop.nn.memo import Memo
 from kernop.nn.rows import Picks, Rows, mapped, picked, repeated
 
-TRAINING_BYTES, PREDICTION_BYTES = 2**32, 2**29
+T = TypeVar("T")
+PREDICTION_BYTES = 2**29
 
 
 @dataclass(frozen=True, eq=False)
 class Case:
     """A sample's scaled inputs, and where its outputs are wanted.
 
-    `region` is the sample's own output domain, if it has one; `targets` may be any points.
+    `region` is the sample's own output domain, if it has one; `targets` may be any points. A case
+    that will come again has a `key`, under which what follows from it may be kept.
     """
 
     name: str
@@ -33,6 +36,7 @@ class Case:
     constants: Rows  # (constant,)
     targets: Domain
     region: Domain | None = None
+    key: Hashable = None
 
     def values_at(self, which: Picks, sampler: Sampler) -> Rows:
         """The fields at some of the targets."""
@@ -50,11 +54,15 @@ class Case:
 
 @dataclass(frozen=True, eq=False)
 class Turn:
-    """One symmetry, as it acts on a position, and on a row of a case's inputs or outputs."""
+    """One symmetry, as it acts on a position, and on a row of a case's inputs or outputs.
+
+    Under a `blind` one, a model is not told the position along periodic axes.
+    """
 
     space: Matrix
     inputs: Matrix
     outputs: Matrix
+    blind: bool = False
 
     @cached_property
     def is_identity(self) -> bool:
@@ -72,16 +80,25 @@ class View(NamedTuple):
 
 
 class Operator(torch.nn.Module):
-    """A map between functions. Its `memo` keeps the graphs of the domains last seen."""
+    """A map between functions. Its `memo` keeps graphs, and `by_case` what each case adds."""
 
     def __init__(self) -> None:
         super().__init__()
-        self.memo = Memo(TRAINING_BYTES)
+        self.memo, self.by_case = Memo(PREDICTION_BYTES), Memo(0)
 
-    def train(self, mode: bool = True) -> Self:
-        if mode != self.training:
-            self.memo = Memo(TRAINING_BYTES if mode else PREDICTION_BYTES)
-        return super().train(mode)
+    @contextmanager
+    def caching(self, limit: float) -> Iterator[Memo]:
+        """Train, and keep so many bytes. Yields `by_case`."""
+        self.memo, self.by_case = (Memo(share * limit, lasting=0.9) for share in (7 / 8, 1 / 8))
+        self.train()
+        try:
+            yield self.by_case
+        finally:
+            self.memo, self.by_case = Memo(PREDICTION_BYTES), Memo(0)
+            self.eval()
+
+    def kept(self, case: Case, name: str, make: Callable[[], T]) -> T:
+        return self.by_case.get(None if case.key is None else (name, case.key), make)
 
     def draw(self, case: Case, rng: np.random.Generator) -> View:
         """A view for one training step."""
@@ -100,6 +117,11 @@ class Operator(torch.nn.Module):
 
 def chunks(count: int, length: int) -> list[slice]:
     return [slice(start, min(start + length, count)) for start in range(0, count, length)]
+
+
+def told_positions(frame: Frame, turn: Turn, blocks: int) -> Float[np.ndarray, " feature"]:
+    """1 for each feature in so many blocks of `position_features`, or 0 where `turn` hides it."""
+    return np.tile(np.equal(frame.period, 0) | (not turn.blind), blocks).astype(float)
 
 
 def position_features(

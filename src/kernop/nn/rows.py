@@ -53,6 +53,16 @@ def turned(rows: Rows, matrix: np.ndarray) -> Rows:
     return (torch.from_numpy(rows) @ torch.from_numpy(matrix.astype(rows.dtype))).numpy()
 
 
+def scaled(rows: Rows, factors: np.ndarray) -> Rows:
+    return rows * (rows.new_tensor(factors) if torch.is_tensor(rows) else factors)
+
+
+def added(rows: Rows, others: Rows) -> Rows:
+    if torch.is_tensor(rows) or torch.is_tensor(others):
+        return torch.as_tensor(rows) + torch.as_tensor(others)
+    return rows + others
+
+
 def repeated(row: Rows, count: int) -> Rows:
     shape = count, len(row)
     return row.expand(shape) if torch.is_tensor(row) else np.broadcast_to(row, shape)

@@ -27,7 +27,7 @@ def kernel_figure(
             title = f"{given} → {output}"
             if frame.dim == 1 and not sources:
                 square = Grid((TICKS, TICKS), frame.lower * 2, frame.upper * 2)
-                values = model.kernel(*(a[:, None] for a in square.axes), output, given)
+                values = model.kernel(square.axes[0], square.axes[1], output, given)
                 values = values.reshape(TICKS**2, *values.shape[2:])
                 panels += components(f"{title}: κ(x, y)", Domain.from_grid(square), values)
                 continue
@@ -55,9 +55,9 @@ def response_figure(
     return arrange(in_rows([_signed(panel) for panel in panels]), sample.name)
 
 
-def _input_fields(model: Surrogate) -> list[str | None]:
+def _input_fields(model: Surrogate) -> list[str]:
     """With none, the model itself says what is wrong."""
-    return [*(spec.name for spec in model.codec.value_specs)] or [None]
+    return list(dict.fromkeys(spec.name for spec in model.codec.value_specs)) or [""]
 
 
 def _some_sources(sample: Sample) -> np.ndarray:
@@ -69,6 +69,6 @@ def _text(point: ArrayLike) -> str:
 
 
 def _signed(panel: Panel) -> Panel:
-    reach = np.quantile(abs(panel.values), 0.999)
+    reach = float(np.quantile(abs(panel.values), 0.999))
     line = panel.domain.points.shape[1] == 1
     return panel if line else replace(panel, limits=(-reach, reach), colours="RdBu_r")

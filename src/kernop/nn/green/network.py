@@ -71,7 +71,7 @@ class Green(Operator):
             case, chunk = view.content
             key = case.domain.key, case.targets.key, chunk.start, turn
             groups.setdefault(key, []).append(index)
-        results = {}
+        results: dict[int, Tensor] = {}
         for key, indices in groups.items():
             (first, chunk), turn = views[indices[0]].content, key[-1]
             sources = self.quadrature(first.domain, turn)

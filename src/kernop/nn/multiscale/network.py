@@ -22,7 +22,7 @@ from kernop.integral.program import Instance
 from kernop.integral.runner import Runner
 from kernop.nn.multiscale.plan import MultiscalePlan, write_program
 from kernop.nn.multiscale.scene import Queries, Scene
-from kernop.nn.operator import Case, Operator, Turn, View, chunks
+from kernop.nn.operator import Case, Operator, Turn, View, chunks, told_positions
 from kernop.nn.rows import Picks, Rows, joined, mapped, turned
 
 CHUNK = 2**16  # targets
@@ -46,7 +46,6 @@ class Multiscale(Operator):
         self.frame, self.plan = frame, plan
         self.runner = Runner(write_program(plan))
         self.weights = torch.nn.ParameterList(self.runner.program.first_weights())
-        self.feature_turn = lru_cache(maxsize=None)(self._feature_turn)
 
     def draw(self, case: Case, rng: np.random.Generator) -> View:
         scene, targets = self._scene(case), case.targets
@@ -54,8 +53,8 @@ class Multiscale(Operator):
         part, variant = int(rng.integers(parts)) if parts > 1 else 0, self._variant(case)
         key = targets.key, part, variant
         which = self.memo.get(key, lambda: self._picks(targets, part, parts, variant))
-        queries = self.memo.get((scene, key), lambda: scene.queries(targets, which))
-        nodes = self.memo.get(case, lambda: self._node_features(case, scene))
+        queries = self.memo.get((scene.key, key), lambda: scene.queries(targets, which))
+        nodes = self.kept(case, "nodes", lambda: self._node_features(case, scene))
         return self._view(case, scene, nodes, which, queries)
 
     def views(self, case: Case) -> Iterator[View]:
@@ -64,7 +63,7 @@ class Multiscale(Operator):
         for which in chunks(len(targets), CHUNK):
             if len(targets) <= CHUNK:
                 queries = self.memo.get(
-                    (scene, targets.key), lambda: scene.queries(targets, slice(None))
+                    (scene.key, targets.key), lambda: scene.queries(targets, slice(None))
                 )
             else:
                 queries = scene.queries(targets, which)
@@ -110,9 +109,9 @@ class Multiscale(Operator):
                 f"{case.name} is a curve or a surface, but the model was trained on domains that "
                 "fill their space. Give the whole domain, and ask for these points with `at`."
             )
-        key = case.domain.key, region and region.key
+        key = case.domain.key, region and region.key, self.training
         return self.memo.get(
-            key, lambda: Scene(self.frame, plan, case.domain, region, self.training)
+            key, lambda: Scene(self.frame, plan, case.domain, region, self.training, key)
         )
 
     def _node_features(self, case: Case, scene: Scene) -> dict[str, np.ndarray]:
@@ -137,17 +136,24 @@ class Multiscale(Operator):
 
     def _instance(self, content: _Content, turn: Turn) -> Instance:
         scene, queries, features = content
-        within = self.memo.get((scene, turn), lambda: scene.within.stencils(turn.space))
-        if not turn.is_identity:
+        within = self.memo.get(
+            (scene.key, turn.space.tobytes()), lambda: scene.within.stencils(turn.space)
+        )
+        if turn.blind or not turn.is_identity:
             features = {
-                name: turned(rows, self.feature_turn(turn, name != "targets"))
+                name: turned(rows, self._feature_turn(turn, name != "targets"))
                 for name, rows in features.items()
             }
         stencils = scene.transfers | within | queries.stencils
         return Instance(features, stencils, scene.counts | {"targets": queries.length})
 
     def _feature_turn(self, turn: Turn, at_nodes: bool) -> np.ndarray:
+        return self.memo.get((turn, at_nodes), lambda: self._turning_matrix(turn, at_nodes))
+
+    def _turning_matrix(self, turn: Turn, at_nodes: bool) -> np.ndarray:
         matrix = block_diag(turn.inputs, representation(self.plan.geometry(at_nodes), turn.space))
+        told = told_positions(self.frame, turn, 2 + 2 * self.plan.waves)
+        matrix[:, len(turn.inputs) :][:, : len(told)] *= told
         return np.pad(matrix, (0, -len(matrix) % 4))
 
 

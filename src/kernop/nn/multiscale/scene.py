@@ -1,5 +1,6 @@
 """A domain as the multiscale model sees it: stencils, and features of its geometry."""
 
+from collections.abc import Hashable
 from typing import NamedTuple
 
 import numpy as np
@@ -33,7 +34,9 @@ class Scene:
         domain: Domain,
         region: Domain | None,
         training: bool,
+        key: Hashable,
     ) -> None:
+        self.key = key
         self.frame, self.plan, self.domain, self.training = frame, plan, domain, training
         self.shaped, self.sampler = region or domain, Sampler(domain)
         self.hierarchy = hierarchy = Hierarchy(plan.scales, domain, region)

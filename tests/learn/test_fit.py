@@ -9,9 +9,11 @@ import torch
 
 import kernop
 from kernop import Config, Domain, KernopError, Sample
+from kernop.learn.examples import Examples
 from kernop.learn.loss import Loss
 from kernop.learn.scores import score
 from kernop.learn.soap import Soap
+from kernop.learn.survey import survey
 from kernop.nn.operator import View
 
 
@@ -89,7 +91,7 @@ def test_a_loss_that_is_not_finite_is_reported(fit, pairs):
         ({"epoch": 3}, '"epoch" is unknown'),
         ({"gkn": {"width": 3}}, '"gkn.width" is unknown'),
         ({"multiscale": {"channels": [20]}}, "multiple of 16"),
-        ({"model": "fno"}, "'multiscale' or 'gkn'"),
+        ({"model": "fno"}, "'gkn' or 'green'"),
         ({"vectors": "u"}, "components on the last axis"),
         ({"vectors": "w"}, '"w" is named as a vector'),
     ],
@@ -127,12 +129,12 @@ def test_the_loss_counts_a_dense_corner_and_a_sparse_far_field(fit):
     domain = Domain(np.arange(4.0), weights=[1e-9, 1e-9, 1e-9, 1])
     sample = Sample(domain, {"u": np.array([-1.0, 1, -1, 1])})
     model = fit(sample, [], epochs=1)
-    case, (turn,) = model.codec.case(sample), model.codec.turns
-    loss, truth = Loss(model.codec, [case], [sample["u"][:, None]]), torch.tensor(sample["u"])
+    examples = Examples([sample], model.codec, survey([sample], (), model.description.outputs))
+    loss, truth, (turn,) = Loss(examples), torch.tensor(sample["u"]), model.codec.turns
 
     def wrong_by(*errors):
         predicted = (truth + torch.tensor(errors))[:, None].float()
-        return loss(predicted, [0], [View(slice(None), 4, 0, None)], [turn]).item()
+        return loss(predicted, [examples[0]], [View(slice(None), 4, 0, None)], [turn]).item()
 
     assert wrong_by(1, 0, 0, 0) == pytest.approx((0 + 0.5) / 2, abs=1e-3)
     assert wrong_by(0, 0, 0, 1) == pytest.approx((1 + 0.5) / 2, abs=1e-3)
@@ -149,7 +151,7 @@ def descend(step, weight, steps=300):
     for index in range(steps):
         loss = (matrix @ (weight - goal)).square().sum()
         loss.backward()
-        step(0.1 * (1 - index / steps))
+        step(0.1 * (1 - index / steps), index + 1)
     return loss.item()
 
 
@@ -157,12 +159,16 @@ def test_soap_without_rotation_is_adamw_and_with_it_is_far_better():
     weights = [torch.zeros(12, 8, requires_grad=True) for _ in range(3)]
     adam = torch.optim.AdamW(weights[:1], betas=Soap.BETAS, eps=1e-12, weight_decay=0.001)
 
-    def adam_step(rate):
+    def adam_step(rate, _):
         adam.param_groups[0]["lr"] = rate
         adam.step()
         adam.zero_grad()
 
-    steps = adam_step, Soap(weights[1:2], 0.001, rotate=False).step, Soap(weights[2:], 0.001).step
+    def soap_step(soap):
+        return lambda *when: (soap.gather(), soap.step(*when))
+
+    soaps = Soap(weights[1:2], 0.001, rotate=False), Soap(weights[2:], 0.001)
+    steps = adam_step, *map(soap_step, soaps)
     theirs, plain, rotated = map(descend, steps, weights)
     assert plain == pytest.approx(theirs, rel=0.05)
     assert rotated < plain / 10

@@ -10,8 +10,6 @@ from dataclasses import asdict
 from pathlib import Path
 from typing import Any
 
-import torch
-
 from kernop.errors import KernopError
 from kernop.io.atomic import check_writable, remove_leftovers
 from kernop.io.history import write_history
@@ -74,7 +72,7 @@ class RunFiles:
     def save(self, model: Surrogate, trainer: Trainer, seconds: float, now: bool) -> None:
         """If it is time, and never over good weights with bad ones."""
         due = now or time.monotonic() >= self.written + self.interval
-        if due and torch.isfinite(trainer.optimiser.flat).all():
+        if due and trainer.sound():
             self.written, self.interval = time.monotonic(), min(INTERVAL, 2 * self.interval)
             training = {
                 "state": asdict(trainer.state),

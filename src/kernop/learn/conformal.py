@@ -81,7 +81,7 @@ def band_rank(model: "Surrogate", level: float) -> int:
     if rank > count:
         raise KernopError(
             f"A level of {level} needs at least {math.ceil(level / (1 - level) - 1e-9)} "
-            f"calibration samples, and the model had {count}. Calibrate on more, or lower the level."
+            f"calibration samples, and the model had {count}. Give more, or lower the level."
         )
     return rank
 

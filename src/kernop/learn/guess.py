@@ -42,6 +42,7 @@ class Guess(torch.nn.Module):
         super().__init__()
         self.plan, self.memo = plan, Memo(2**28)
         self.counts = plan.scales.base.counts if plan.scales else (0,)
+        self.axes = list(range(len(self.counts)))
         modes = math.prod(self.counts[:-1]) * (self.counts[-1] // 2 + 1)
         self.register_buffer("persistence", torch.zeros(outputs))
         self.register_buffer("gain", torch.ones(outputs))
@@ -61,7 +62,7 @@ class Guess(torch.nn.Module):
         product = (
             (spectrum[..., None] * multipliers).sum(dim=1).unflatten(0, (*self.counts[:-1], -1))
         )
-        nodes: Rows = torch.fft.irfftn(product, self.counts, range(len(self.counts))).flatten(0, -2)
+        nodes: Rows = torch.fft.irfftn(product, self.counts, self.axes).flatten(0, -2)
         nodes = nodes if torch.is_tensor(case.values) else nodes.numpy()
         hierarchy, every = self._lattice(case.domain)
 
@@ -79,9 +80,7 @@ class Guess(torch.nn.Module):
         nodes = torch.as_tensor(mapped(values, *hierarchy.into[0]))
         if len(nodes) < every.shape[1]:
             nodes = mapped(nodes, every.T)
-        return torch.fft.rfftn(
-            nodes.unflatten(0, self.counts), dim=list(range(len(self.counts)))
-        ).flatten(0, -2)
+        return torch.fft.rfftn(nodes.unflatten(0, self.counts), dim=self.axes).flatten(0, -2)
 
     def fit_convolution(self, pairs: Iterable[tuple[Case, np.ndarray]]) -> bool:
         """Whether it is worthwhile. A mode's fit shrinks to zero as chance could explain it."""

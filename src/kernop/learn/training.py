@@ -16,7 +16,8 @@ from kernop.learn.selection import Selection, wins
 from kernop.learn.soap import Soap
 
 PATIENCE = 2  # rounds without a gain
-DIVERGED = 100  # a loss, beside the first
+POOR, HOPELESS = 10, 1e6  # a loss, beside the first; a brief spike may pass
+GKN_WARM_UP = 30  # steps at least: its iterations compound any early overshoot
 PROBES = 5  # in a round, of whether position matters
 SYNCHRONISED = 50  # steps; unlike machines round differently, and would drift apart
 
@@ -39,7 +40,7 @@ class State:
     selection: Selection = field(default_factory=Selection)
     step: int = 0
     seen: int = 0
-    history: list[dict[str, float]] = field(default_factory=list)
+    history: list[dict[str, int | float]] = field(default_factory=list)
     finished: bool = False
 
 
@@ -89,7 +90,10 @@ class Trainer:
         if self.ranks.count > 1:
             total = self.ranks.add(torch.cat([gradient, value[None]]))
             gradient[:], value = total[:-1], total[-1]
-        rate = (self.config.learning_rate or 0) * schedule.factor
+        share = schedule.factor
+        if self.config.model == "gkn":
+            share = min(share, 0.05 + state.step / GKN_WARM_UP)
+        rate = (self.config.learning_rate or 0) * share
         state.step, state.seen, before = state.step + 1, state.seen + batch.size, schedule.done
         self._note(value)
         self.optimiser.step(rate, state.step)
@@ -121,8 +125,19 @@ class Trainer:
         if step == 1:
             self.losses[0] = value
         self.losses[1].lerp_(value, max(0.02, 1 / step))
-        first, recent = self.lagging.copy_(self.losses, non_blocking=True).tolist()
-        if not recent <= DIVERGED * max(first, 1):
+        self.lagging.copy_(self.losses, non_blocking=True)
+        self._require_below(HOPELESS)
+
+    def sound(self) -> bool:
+        """Whether the weights are worth keeping. The last loss was that of the ones before."""
+        batches = self.batches
+        example = batches.examples[int(batches.numbers[0])]
+        loss = self.loss.in_use(batches.network, example, batches.sighted[:1], 0)
+        return loss <= POOR * max(float(self.losses[0]), 1) * max(1, example.factors.max())
+
+    def _require_below(self, factor: float) -> None:
+        (first, recent), step = self.lagging.tolist(), self.state.step
+        if not recent <= factor * max(first, 1):
             raise KernopError(
                 f"The loss {'has diverged' if math.isfinite(recent) else 'is not finite'} at step "
                 f"{step}, so no model was made. Lower learning_rate in a config file, or look for "
@@ -140,6 +155,8 @@ class Trainer:
         state.finished = state.schedule.fraction >= 1 or state.selection.misses == PATIENCE
         if state.finished:
             flat.copy_(self.best)
+            if not self.sound():
+                self._require_below(0)
 
     def _judged(self, blind: bool) -> np.ndarray:
         """The loss of each held-out example, or without any, of a few of the others."""

@@ -38,8 +38,12 @@ def choose_scales(
     points = np.concatenate([domain.points for domain in domains])
     largest = max(map(len, domains))
     own = _own_lattice(points, frame, 4 * largest) if dim == frame.dim and not details else None
-    if own is not None and all(
-        np.allclose(abs(t) @ own.spacing, own.spacing, atol=0) for t in turns
+    # Points on only some nodes, like a board's black squares, say nothing of the others.
+    dense = own is not None and 1.5 * own.step**dim > np.median(domains[0].weights)
+    if (
+        own is not None
+        and dense
+        and all(np.allclose(abs(t) @ own.spacing, own.spacing, atol=0) for t in turns)
     ):
         if largest <= 2.5 * nodes:
             return Scales(own, box), True

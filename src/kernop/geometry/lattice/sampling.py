@@ -57,7 +57,7 @@ class Sampler:
         domain = self.domain
         if self._grid is not None:
             return self._grid.fading(points)
-        count = min(len(domain), 2 * domain.dim + 2)
+        count = min(len(self._used), 2 * domain.dim + 2)
         distances, nearest = self.nearest(points, count)
         scales = np.maximum(distances[:, -1:], 1e-100)
         offsets = displacements(domain.points[nearest], points[:, None], domain.period)
@@ -75,7 +75,9 @@ class Sampler:
     def nearest(self, points: Points, count: int) -> tuple[np.ndarray, np.ndarray]:
         """The distances and the numbers of the `count` nearest of the domain's points."""
         workers = -1 if len(points) > 20_000 else 1
-        return self._tree.query(self._boxed(points), list(range(1, count + 1)), workers=workers)
+        ranks = list(range(1, count + 1))
+        distances, found = self._tree.query(self._boxed(points), ranks, workers=workers)
+        return distances, self._used[found]
 
     @cached_property
     def _grid(self) -> Level | None:
@@ -87,10 +89,16 @@ class Sampler:
         return Level(lattice, np.arange(size), np.ones(size))
 
     @cached_property
+    def _used(self) -> Int[np.ndarray, " point"]:
+        """A mesh's points that lie in no cell say nothing of its fields."""
+        domain = self.domain
+        return np.flatnonzero(domain.weights) if domain.cell_count else np.arange(len(domain))
+
+    @cached_property
     def _tree(self) -> KDTree:
         period = self.domain.period
         box = period * (1 + 1e-12) if period.any() else None
-        return KDTree(self._boxed(self.domain.points), boxsize=box, balanced_tree=False)
+        return KDTree(self._boxed(self.domain.points[self._used]), boxsize=box, balanced_tree=False)
 
     def _boxed(self, points: Points) -> Points:
         return wrapped(points, self.domain.period)

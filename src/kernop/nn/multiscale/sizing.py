@@ -54,9 +54,13 @@ def plan_multiscale(
     # The finest level carries every input and output, however many they are.
     least = min(64, _whole_lanes(max(inputs, outputs) + LANES / 2 - 1))
     weights = first.targets.weights
+    across = frame.size / np.median(weights[weights > 0]) ** (1 / first.targets.dim)
+    waves = (
+        3 if scales.regions else 0 if first.values.size else int(np.clip(np.log2(across / 3), 0, 3))
+    )
     plan = MultiscalePlan(
         scales, inputs, outputs, (), 2, 0 if aligned else max(32, least), shape, embedded, apart,
-        waves=0 if first.values.size and not scales.regions else 3,
+        waves=waves,
         finest_detail=float(np.quantile(weights[weights > 0], 0.01) ** (1 / first.targets.dim)),
         targets=int(max(1024, cost / 16000 if not aligned else max(map(len, targets)))),
     )  # fmt: skip

@@ -10,7 +10,8 @@ from kernop.problems import airfoil, darcy_mesh
 HELD_OUT = 50
 DARCY_MESHES = {
     "as in training": {},
-    "graded 8 to 1": {"resolution": 60, "grading": 8},
+    "graded 4 to 1, nowhere coarser": {"resolution": 177, "grading": 4},
+    "graded 8 to 1, up to 6 times as coarse": {"resolution": 60, "grading": 8},
     "4 times the points": {"resolution": 89},
     "edges a quarter as long": {"resolution": 177},
 }

@@ -122,9 +122,9 @@ class Gino:
 class Gkn:
     """The graph kernel network with residual steps, on random nodes as in its paper."""
 
-    width: int = 16
+    width: int = 24
     hidden: int = 32
-    steps: int = 4
+    steps: int = 6
     nodes: int = 200
     radius: float = 0.25
     draws: int = 8  # of the nodes, averaged in a prediction

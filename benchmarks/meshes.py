@@ -37,8 +37,7 @@ def darcy(method, split, minutes):
 
         settings = {"GINO": mesh_peers.Gino, "NNConv": mesh_peers.Gkn}[method]()
         predict = mesh_peers.train(settings, training, 60 * minutes)
-    # The NNConv network would take a quarter of an hour to predict on the finest meshes.
-    for mesh in list(mesh_data.DARCY_MESHES)[: 2 if method == "NNConv" else None]:
+    for mesh in list(mesh_data.DARCY_MESHES)[: None if method == "kernop" else 1]:
         samples = mesh_data.darcy(split, mesh)
         report(f"darcy-mesh, {method}, {mesh}", minutes, map(predict, samples), samples, "u")
 

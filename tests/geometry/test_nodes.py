@@ -2,7 +2,7 @@ import numpy as np
 import pytest
 
 from kernop.geometry import Domain, Grid, nystrom_nodes
-from kernop.geometry.nodes import inside_cells
+from kernop.geometry.nodes import Strata, inside_cells, variation
 
 
 @pytest.mark.parametrize("method", ["stratified", "random"])
@@ -71,3 +71,19 @@ def test_places_inside_cells_go_half_by_measure_and_half_by_cell(rng):
     places = inside_cells(Domain(ticks, np.c_[:100, 1:101]), 20_000, rng) @ ticks
     assert np.mean(places < 0.01) == pytest.approx(0.5, abs=0.02)
     assert places[places > 0.01].mean() == pytest.approx(0.505, abs=0.02)
+
+
+def test_importance_puts_nodes_at_a_jump_and_keeps_the_integral_unbiased():
+    domain = Domain.from_grid(Grid((81, 81), (0, 0), (1, 1)))
+    x, y = domain.points.T
+    values = np.where(x + 0.3 * y > 0.55, 4.0, 1.0)
+    importance, rng = variation(domain, values[:, None], 100), np.random.default_rng(0)
+    strata = Strata(domain, 100, importance)
+    draws = [strata.nodes(rng) for _ in range(2000)]
+    near = abs(x + 0.3 * y - 0.55) < 0.05
+    assert np.mean([near[nodes.indices].mean() for nodes in draws]) > 3 * near.mean()
+    estimates = [nodes.weights @ (values * y)[nodes.indices] for nodes in draws]
+    error = np.mean(estimates) - domain.weights @ (values * y)
+    assert abs(error) < 3 * np.std(estimates) / 2000**0.5 < 0.01
+    fixed = nystrom_nodes(domain, 100, importance=importance)
+    assert fixed.weights.sum() == pytest.approx(1)

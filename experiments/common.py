@@ -46,7 +46,7 @@ def fit(data, inputs, outputs, **options):
     """The model, and the processor seconds that it took."""
     start = time.process_time()
     model = kernop.fit(
-        data, inputs, outputs, **size({}, {"green": {"coefficients": 400}}), **options
+        data, inputs, outputs, **size({}, {"green": {"coefficients": 700}}), **options
     )
     return model, time.process_time() - start
 

@@ -74,7 +74,8 @@ def test_five_pairs_give_poisson_in_the_plane_on_any_grid(grid, tmp_path):
         arrays = poisson2d.generate(count, size, seed=seed)
         return [Sample(grid(size), {n: a[i] for n, a in arrays.items()}) for i in range(count)]
 
-    kernop.fit(pairs(5, 17, 0), "f", "u", **SMALL).save(tmp_path / "m.safetensors")
+    options = SMALL | {"green": {"coefficients": 700}}
+    kernop.fit(pairs(5, 17, 0), "f", "u", **options).save(tmp_path / "m.safetensors")
     model = kernop.load(tmp_path / "m.safetensors")
     coarse, fine = (model.evaluate(pairs(8, size, 1))["u"].relative_l2 for size in (17, 25))
     assert max(coarse, fine) < 0.04

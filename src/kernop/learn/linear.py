@@ -10,7 +10,8 @@ import torch
 from jaxtyping import Float
 from torch import Tensor
 
-from kernop.geometry import Domain
+from kernop.geometry import Domain, displacements
+from kernop.geometry.lattice import Sampler
 from kernop.geometry.mirror import mirror_depths
 from kernop.learn.ridge import NormalEquations, by_evidence, by_leaving_out
 from kernop.learn.training import Progress
@@ -19,6 +20,7 @@ from kernop.nn.green.network import CACHED_PAIRS, Quadrature
 from kernop.nn.green.polynomials import count, orders, projection
 from kernop.nn.green.shapes import Places, shapes
 from kernop.nn.operator import Case, Turn, chunks
+from kernop.nn.rows import mapped
 
 ROWS_PER_COEFFICIENT, FOLDS = 10, 5
 BLOCK = 48  # samples that share the kernel's values at a target
@@ -205,6 +207,14 @@ def _data(
     return (data - network.output_zeros) @ data.new_tensor(turn.outputs)
 
 
+def _between(domain: Domain) -> np.ndarray:
+    """Points half-way to each point's neighbours, if the domain has few."""
+    count = min(len(domain), 4 * domain.dim - 1) if len(domain) < MOST_TARGETS // 4 else 1
+    nearest = Sampler(domain).nearest(domain.points, count)[1][:, 1:]
+    steps = displacements(domain.points[nearest], domain.points[:, None], domain.period)
+    return (domain.points[:, None] + steps / 2).reshape(-1, steps.shape[2])
+
+
 def _fit_remainder(
     network: Green, groups: list[Group], rng: np.random.Generator, deadline: float
 ) -> None:
@@ -212,7 +222,7 @@ def _fit_remainder(
     plan, degrees, designs, errors, pairs = network.plan, _degrees(network), [], [], 0
     for cases, truths, turn in groups:
         sources, targets = network.quadrature(cases[0].domain, turn), cases[0].targets
-        which = rng.permutation(len(targets))[:MOST_TARGETS]
+        which = np.sort(rng.permutation(len(targets))[:MOST_TARGETS])
         pairs += len(which) * (len(sources.weights) + 1000)
         if pairs > MOST_PAIRS or time.monotonic() > deadline:
             break
@@ -223,7 +233,13 @@ def _fit_remainder(
         for chunk in chunks(len(which), 512):
             kernel = network.kernel(places.part(chunk), sources.places, sources.radii)
             error[chunk] -= torch.einsum("yfxo,syf->xso", kernel, forces)
-        fit = projection(places.polynomials, degrees, error.new_ones(len(which)))
+        if len(which) == len(targets):  # between few points a polynomial would swing wide
+            between = np.r_[targets.points, _between(targets)]
+            error = mapped(error.flatten(1), Sampler(targets).at(between)).unflatten(
+                1, error.shape[1:]
+            )
+            places = network.places(between, turn)
+        fit = projection(places.polynomials, degrees, error.new_ones(len(error)))
         errors.append(torch.einsum("ix,xso->sio", fit, error).flatten(1))
         moments = torch.einsum("yj,syf->sjf", sources.places.polynomials, forces)
         designs.append(torch.cat([moments.flatten(1), constants], dim=1))

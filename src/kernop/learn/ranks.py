@@ -80,7 +80,9 @@ def launched(device: torch.device) -> Iterator[Ranks]:
     distributed.init_process_group("cpu:gloo,cuda:nccl" if device.type == "cuda" else "gloo")
     ranks = Ranks()
     if torch.get_num_threads() == 1:  # torchrun's default would leave cores idle
-        torch.set_num_threads(max(1, numba.config.NUMBA_DEFAULT_NUM_THREADS // ranks.on_this_machine))
+        torch.set_num_threads(
+            max(1, numba.config.NUMBA_DEFAULT_NUM_THREADS // ranks.on_this_machine)
+        )
     try:
         yield ranks
     finally:

@@ -4,7 +4,7 @@ from typing import NamedTuple
 
 import numpy as np
 from jaxtyping import Float
-from scipy.sparse import csr_array, vstack
+from scipy.sparse import csr_array, diags_array, eye_array, vstack
 
 from kernop.geometry.domain import Domain
 from kernop.geometry.grid import Grid
@@ -51,11 +51,15 @@ def quadrature_rule(domain: Domain, nodes: int) -> Rule:
         # A point on a wall has half the weight of its neighbours, but their spacing.
         spacing = np.maximum(domain.weights ** (1 / dim), 0.7 * domain.spacing)
         return Rule(domain.points, domain.weights, spacing, [])
-    step = (domain.measure / size) ** (1 / dim) * (1 if dim == 1 else 0.7)
+    step = (domain.measure / size) ** (1 / dim) * (1 if dim == 1 else 0.5)
     atoms = Cover(domain, (step,) * domain.points.shape[1]).atoms()
     live, values = (
         atoms.weights > 0,
         vstack([selection(atoms.own, size), atoms.sampler], format="csr"),
     )
-    weights = atoms.weights[live]
-    return Rule(atoms.points[live], weights, weights ** (1 / dim), [values[live]])
+    weights, values = atoms.weights[live], values[live]
+    # Linear interpolation blurs by half as much as it and the way back do, which this undoes.
+    back = values.T.tocsr() * weights
+    blur = (back / np.maximum(abs(back).sum(axis=1), 1e-300)[:, None]).tocsr() @ values
+    sharpening = eye_array(size) + (diags_array(blur.sum(axis=1)) - blur) / 2
+    return Rule(atoms.points[live], weights, weights ** (1 / dim), [sharpening.tocsr(), values])

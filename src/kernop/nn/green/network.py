@@ -20,7 +20,7 @@ from kernop.nn.rows import mapped
 
 CORE = 2.0  # the radius within which a singularity is softened, in spacings
 CACHED_PAIRS, CHUNK_NUMBERS = 2**15, 2**22
-WALL_DEGREE = 12
+WALL_DEGREE = 16
 
 
 class Quadrature(NamedTuple):

@@ -55,7 +55,8 @@ class GreenPlan:
         n, line = self.degree, self.coordinates == 1
         powers = [2 * n // 3, n // 5] if line else [n // 2] * len(self.powers)
         directions = [n // (2 if line else 4)] * self.coordinates
-        return [n, *powers, *directions, *([n // 3] * (1 + len(self.powers)) * self.walled)]
+        images = [n - 1, *[n // 2] * len(self.powers)] * self.walled
+        return [n, *powers, *directions, *images]
 
     @cached_property
     def series_lengths(self) -> list[int]:
@@ -75,7 +76,7 @@ class GreenPlan:
     @property
     def free_degree(self) -> int:
         """That of u₀."""
-        return min(self.finest, self.degree * (1 if self.coordinates == 1 else 2))
+        return self.degree if self.coordinates == 1 else min(2 * self.degree, self.finest // 2)
 
 
 def plan_green(

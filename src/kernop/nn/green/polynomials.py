@@ -47,5 +47,5 @@ def projection(
     priors = (1 + degrees) ** -3.0
     roots = (weights / weights.sum()).sqrt()[:, None]
     scaled = basis * priors * roots
-    gram = scaled.T @ scaled + 1e-13 * torch.eye(len(priors)).to(basis)
+    gram = scaled.T @ scaled + 1e-11 * torch.eye(len(priors)).to(basis)
     return priors[:, None] * torch.linalg.solve(gram, (scaled * roots).T)

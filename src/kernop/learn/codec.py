@@ -17,6 +17,7 @@ from kernop.learn.config import Config
 from kernop.learn.guess import Guess, GuessPlan
 from kernop.learn.scaling import Scaling
 from kernop.learn.specs import FieldSpec, field_turn, label
+from kernop.nn.memo import Memo
 from kernop.nn.operator import Case, Turn
 from kernop.nn.rows import Rows, added, joined, mapped, scaled
 
@@ -55,6 +56,7 @@ class Codec(torch.nn.Module):
             for turn in turns(config.symmetry, frame)
         ]
         self.guess: Guess | None = None
+        self.admitted = Memo(2**22)  # on a small mesh, checking it again would take longest
 
     def add_guess(self, plan: GuessPlan) -> Guess:
         self.guess = Guess(plan, len(self.values.mean), len(self.outputs.mean))
@@ -86,7 +88,9 @@ class Codec(torch.nn.Module):
     ) -> Problem:
         name, targets = label(sample), fields.targets_of(sample, self.output_specs)
         domains = [sample.domain, *filter(None, [sample.output_domain])]
-        domain, *region = self.frame.admit(domains, name)
+        domain, *region = self.admitted.get(
+            tuple(each.key for each in domains), lambda: self.frame.admit(domains, name)
+        )
         if at is not None:
             targets = Domain(self.frame.admit_points(at, "The array of query points"))
         elif targets is sample.targets:

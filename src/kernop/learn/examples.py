@@ -30,7 +30,7 @@ class Example(NamedTuple):
         case, grid = self.case, self.case.domain.grid
         if grid is None or case.targets is not case.domain:
             return self
-        closed = np.isclose(grid.spacing * grid.shape, case.domain.period, atol=0)
+        closed = abs(case.domain.period / grid.spacing - grid.shape) < 1e-3
         numbers = np.arange(len(self.truth)).reshape(grid.shape)
         order = np.roll(numbers, rng.integers(grid.shape) * closed, range(len(closed))).ravel()
         moved = replace(case, values=case.values.take(order, 0), key=None)

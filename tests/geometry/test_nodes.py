@@ -1,5 +1,6 @@
 import numpy as np
 import pytest
+from scipy.sparse import csr_array
 
 from kernop.geometry import Domain, Grid, nystrom_nodes
 from kernop.geometry.nodes import Strata, inside_cells, variation
@@ -68,7 +69,7 @@ def test_fixed_nodes_ignore_order_shift_and_units(rng, box_mesh, count, shift, s
 
 def test_places_inside_cells_go_half_by_measure_and_half_by_cell(rng):
     ticks = np.r_[np.linspace(0, 0.01, 100), 1]
-    places = inside_cells(Domain(ticks, np.c_[:100, 1:101]), 20_000, rng) @ ticks
+    places = csr_array(inside_cells(Domain(ticks, np.c_[:100, 1:101]), 20_000, rng)) @ ticks
     assert np.mean(places < 0.01) == pytest.approx(0.5, abs=0.02)
     assert places[places > 0.01].mean() == pytest.approx(0.505, abs=0.02)
 

@@ -1,12 +1,14 @@
 """The facets that bound a domain, with their inward normals."""
 
+import itertools
 from typing import NamedTuple
 
 import numpy as np
-from jaxtyping import Bool, Float, Int
+from jaxtyping import Float, Int
 
 from kernop.geometry.coincident import distinct, rounded
 from kernop.geometry.domain import Domain
+from kernop.geometry.keys import unshared
 from kernop.geometry.periodic import SEAM_TOLERANCE, image_shifts, wrapped
 from kernop.geometry.simplices import cell_corners, longest_edges, simplex_measures
 from kernop.geometry.tree import padded
@@ -63,11 +65,12 @@ def _facets(
     """Corners, point numbers and inward unit normals of the facets that have exactly one cell."""
     dim = points.shape[1]
     firsts, labels = distinct(rounded(points, np.zeros(dim)))
-    cells = np.sort(firsts[labels[cells]], axis=1)
-    cells = cells[np.diff(cells).all(axis=1)]
+    cells = _ordered(firsts.take(labels).take(cells))
     others = np.array([np.delete(np.arange(dim + 1), corner) for corner in range(dim + 1)])
     while True:
-        owners, opposite = np.nonzero(_unshared(cells[:, others]))
+        owners, opposite = np.divmod(
+            np.flatnonzero(unshared(cells.take(others, 1).reshape(-1, dim))), dim + 1
+        )
         corners = cell_corners(points, cells[owners], period)
         # A flat cell has no inside to point to. Without it, the cells behind it give the facets.
         lengths, rows = longest_edges(corners), np.arange(len(owners))
@@ -86,9 +89,16 @@ def _facets(
     return facets, cells[owners[:, None], others[opposite]], normals
 
 
-def _unshared(facets: Int[np.ndarray, "cell facet corner"]) -> Bool[np.ndarray, "cell facet"]:
-    labels = distinct(facets.reshape(-1, facets.shape[2]).T)[1]
-    return (np.bincount(labels) == 1)[labels].reshape(facets.shape[:2])
+def _ordered(cells: Int[np.ndarray, "cell corner"]) -> Int[np.ndarray, "cell corner"]:
+    """With each one's corners in order, and without those that name a point twice."""
+    columns = list(cells.T)
+    for i, j in itertools.combinations(range(len(columns)), 2):
+        columns[i], columns[j] = (
+            np.minimum(columns[i], columns[j]),
+            np.maximum(columns[i], columns[j]),
+        )
+    proper = np.logical_and.reduce([a < b for a, b in itertools.pairwise(columns)])
+    return np.stack(columns, axis=1).compress(proper, axis=0)
 
 
 def _with_part_normals(

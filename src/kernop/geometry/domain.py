@@ -1,8 +1,9 @@
 """A discretised domain: points with their quadrature weights."""
 
 import hashlib
+from collections.abc import Callable, Hashable
 from functools import cached_property
-from typing import Self
+from typing import Any, Self, TypeVar
 
 import numpy as np
 from jaxtyping import Float, Int
@@ -16,6 +17,8 @@ from kernop.geometry.cloud import Cloud
 from kernop.geometry.grid import Grid
 from kernop.geometry.simplices import cell_corners, corner_sums, longest_edges, simplex_measures
 from kernop.geometry.tiling import Simplices, Split, Tiling
+
+T = TypeVar("T")
 
 
 class Domain:
@@ -46,6 +49,7 @@ class Domain:
         self.period = checked_period(period, axes)
         self._weights = None if weights is None else checked_weights(weights, count)
         self._dim = cells.dim if cells else dim
+        self._derived: dict[Hashable, Any] = {}
         if dim is not None and dim not in range(1, axes + 1):
             raise KernopError(
                 f"Points with {axes} coordinates cannot have dimension {dim}. Give 1 to {axes}."
@@ -125,6 +129,12 @@ class Domain:
         for array in arrays:
             digest.update(array.data)
         return digest.hexdigest()[:32]
+
+    def derived(self, name: Hashable, make: Callable[[], T]) -> T:
+        """What other modules compute from the domain. It is made once, and lives as long."""
+        if name not in self._derived:
+            self._derived[name] = make()
+        return self._derived[name]
 
     def equals(self, other: "Domain") -> bool:
         """Whether the keys are equal, without the cost of making them."""

@@ -3,7 +3,6 @@
 from dataclasses import dataclass
 from functools import cached_property
 from typing import Literal
-from weakref import WeakKeyDictionary
 
 import numpy as np
 from jaxtyping import Float, Int
@@ -11,6 +10,7 @@ from scipy.sparse import csr_array
 
 from kernop.errors import KernopError
 from kernop.geometry.domain import Domain
+from kernop.geometry.sparse import Packed
 from kernop.geometry.strata import SKEW, bisected_strata, grid_strata
 
 
@@ -22,16 +22,15 @@ class Nodes:
     weights: Float[np.ndarray, " node"]
 
 
-def inside_cells(domain: Domain, count: int, rng: np.random.Generator) -> csr_array:
+def inside_cells(domain: Domain, count: int, rng: np.random.Generator) -> Packed:
     """Linear interpolation at random places: half spread by measure, half alike over the cells."""
     assert domain.cells is not None
     measures = domain.simplex_measures
-    cells = domain.cells[
-        rng.choice(len(measures), count, p=(measures / measures.sum() + 1 / len(measures)) / 2)
-    ]
+    chances = (measures / measures.sum() + 1 / len(measures)).cumsum()
+    cells = domain.cells[chances.searchsorted(chances[-1] * rng.random(count), "right")]
     shares = rng.dirichlet(np.ones(cells.shape[1]), count)
     starts = np.arange(count + 1) * cells.shape[1]
-    return csr_array((shares.ravel(), cells.ravel(), starts), (count, len(domain)))
+    return shares.ravel(), cells.ravel(), starts
 
 
 def nystrom_nodes(
@@ -78,10 +77,7 @@ def variation(
 
 
 def strata_of(domain: Domain, count: int) -> "Strata":
-    known = _STRATA.setdefault(domain, {})
-    if count not in known:
-        known[count] = Strata(domain, count)
-    return known[count]
+    return domain.derived(("strata", count), lambda: Strata(domain, count))
 
 
 def _random_nodes(domain: Domain, count: int, rng: np.random.Generator | None) -> Nodes:
@@ -148,6 +144,3 @@ class Strata:
             squares == np.minimum.reduceat(squares, self.starts).repeat(self.sizes)
         )
         return self.order[best[np.searchsorted(best, self.starts)]]
-
-
-_STRATA: WeakKeyDictionary[Domain, dict[int, Strata]] = WeakKeyDictionary()

@@ -6,9 +6,9 @@ from scipy.sparse import csr_array, eye_array, vstack
 
 from kernop.geometry.domain import Domain
 from kernop.geometry.lattice import Sampler
-from kernop.geometry.lattice.level import sparse_rows
 from kernop.geometry.periodic import displacements
 from kernop.geometry.simplices import cell_corners
+from kernop.geometry.sparse import sparse_rows
 
 ROUNDS = 2
 

@@ -24,6 +24,9 @@ def cell_corners(
 
 def simplex_measures(corners: Float[np.ndarray, "cell corner dim"]) -> Float[np.ndarray, " cell"]:
     """Length, area or volume, whatever the orientation."""
+    if corners.shape[1:] == (3, 2):
+        (ax, bx, cx), (ay, by, cy) = corners.T
+        return np.abs((bx - ax) * (cy - ay) - (by - ay) * (cx - ax)) / 2
     edges = padded(corners[:, 1:] - corners[:, :1]).swapaxes(0, 1)
     if len(edges) == 1:
         return np.linalg.norm(edges[0], axis=1)

@@ -1,7 +1,6 @@
 """The signed distance to a domain's boundary, and its direction."""
 
 from dataclasses import dataclass
-from weakref import WeakKeyDictionary
 
 import numpy as np
 from jaxtyping import Float
@@ -14,8 +13,6 @@ from kernop.geometry.closest import signed_distances
 from kernop.geometry.domain import Domain
 from kernop.geometry.periodic import image_shifts, wrapped
 from kernop.geometry.tree import Tree, build_tree, in_chunks, padded
-
-_FACETS: WeakKeyDictionary[Domain, tuple[Tree, Boundary] | None] = WeakKeyDictionary()
 
 
 @dataclass(frozen=True, eq=False)
@@ -45,11 +42,7 @@ def nearest_wall(domain: Domain, points: ArrayLike) -> Wall:
     queries -= domain.bounds[0]
     if domain.grid is not None:
         return _box_wall(queries, domain.bounds[1] - domain.bounds[0], domain.period)
-    if domain not in _FACETS:
-        _FACETS[domain] = (
-            _searchable(boundary_of(domain)) if np.ptp(domain.bounds, axis=0).any() else None
-        )
-    facets = _FACETS[domain]
+    facets = domain.derived("walls", lambda: _searchable(domain))
     if facets is None:
         return _no_wall(len(queries), dim)
     tree, (corners, normals) = facets
@@ -66,7 +59,10 @@ def _no_wall(count: int, dim: int) -> Wall:
     return Wall(np.full(count, np.inf), np.zeros((count, dim)))
 
 
-def _searchable(boundary: Boundary) -> tuple[Tree, Boundary] | None:
+def _searchable(domain: Domain) -> tuple[Tree, Boundary] | None:
+    if not np.ptp(domain.bounds, axis=0).any():
+        return None
+    boundary = boundary_of(domain)
     if len(boundary.corners) == 0:
         return None
     tree = build_tree(boundary.corners, 4)

@@ -15,7 +15,7 @@ from torch import Tensor
 
 from kernop.geometry import Domain
 from kernop.geometry.lattice import Hierarchy, Scales
-from kernop.geometry.lattice.level import selection
+from kernop.geometry.sparse import selection
 from kernop.nn.memo import Memo
 from kernop.nn.operator import Case
 from kernop.nn.rows import Rows, mapped, scaled

@@ -13,23 +13,23 @@ from jaxtyping import Bool, Float, Int
 from scipy.sparse import csr_array
 
 from kernop.geometry.domain import Domain
-from kernop.geometry.lattice.lattice import SNAP, Points
-from kernop.geometry.lattice.level import sparse_rows
+from kernop.geometry.lattice.halving import Pieces, halves, longest_edges, row_means
+from kernop.geometry.lattice.lattice import Points
+from kernop.geometry.lattice.loops import SNAP
 from kernop.geometry.lattice.sampling import Sampler
-from kernop.geometry.simplices import cell_corners, corner_sums
+from kernop.geometry.simplices import cell_corners
+from kernop.geometry.sparse import Packed, packed, selection
 from kernop.geometry.tangents import tangent_projectors
 
-Pieces = Float[np.ndarray, "piece row column"]
 Parents = Int[np.ndarray, " piece"]
 
 
 class Atoms(NamedTuple):
-    """Weighted points: first those of the domain numbered `own`, then the pieces' centres."""
+    """Weighted points: first the domain's own, then the pieces' centres."""
 
     points: Points
     weights: Float[np.ndarray, " point"]
-    own: Int[np.ndarray, " own"]
-    sampler: csr_array  # from the domain's points to the centres
+    values: list[csr_array]  # from the domain's points to these; none if they are the same
 
 
 class _Simplices:
@@ -41,38 +41,27 @@ class _Simplices:
         assert domain.cells is not None
         self.domain, self.cells, self.spacing = domain, domain.cells, spacing
         self.corners = cell_corners(domain.points, domain.cells, domain.period)
-        self.measures, self.centres = domain.simplex_measures, self.corners.mean(axis=1)
-        self.edges = np.array(list(itertools.combinations(range(domain.dim + 1), 2))).T
-        self.sizes = self.lengths(self.corners).max(axis=1)
+        self.measures, self.centres = domain.simplex_measures, self.middles(self.corners)
+        self.edges = np.array(list(itertools.combinations(range(domain.dim + 1), 2)))
+        self.sizes = longest_edges(self.corners, self.edges, spacing, 1.0)[0]
 
     def pieces(self, parents: Parents) -> Pieces:
-        identity = np.tile(np.eye(self.cells.shape[1]), (len(parents), 1, 1))
-        return np.concatenate([self.corners[parents], identity], axis=2)
-
-    def lengths(self, pieces: Pieces) -> Float[np.ndarray, "piece edge"]:
-        corners = pieces[..., : len(self.spacing)] / self.spacing
-        edges = corners[:, self.edges[0]] - corners[:, self.edges[1]]
-        return np.sqrt(np.einsum("ped,ped->pe", edges, edges))
-
-    def halves(self, pieces: Pieces, edges: Int[np.ndarray, " piece"]) -> list[Pieces]:
-        each, ends, halves = np.arange(len(pieces)), self.edges[:, edges], [pieces, pieces.copy()]
-        middles = pieces[each, ends].mean(axis=0)
-        for half, end in zip(halves, ends, strict=True):
-            half[each, end] = middles
-        return halves
+        _, rows, dim = self.corners.shape
+        pieces = np.eye(rows, dim + rows, dim)[None].repeat(len(parents), axis=0)
+        pieces[..., :dim] = self.corners.take(parents, axis=0)
+        return pieces
 
     def middles(self, pieces: Pieces) -> Points:
-        return np.einsum("prd->pd", pieces[..., : len(self.spacing)]) / pieces.shape[1]
+        return row_means(pieces, 0, len(self.spacing))
 
-    def sampler(self, pieces: Pieces, parents: Parents) -> csr_array:
-        shares = np.einsum("prc->pc", pieces[..., len(self.spacing) :]) / pieces.shape[1]
-        return sparse_rows(shares, self.cells[parents], len(self.domain))
+    def sampler(self, pieces: Pieces, parents: Parents) -> Packed:
+        shares = row_means(pieces, len(self.spacing), pieces.shape[2])
+        return packed(shares, self.cells.take(parents, axis=0))
 
     def point_weights(self, whole: Parents) -> Float[np.ndarray, " point"]:
-        if not len(whole):
-            return np.zeros(len(self.domain))
-        shares = self.measures[whole] / self.cells.shape[1]
-        return corner_sums(shares, self.cells[whole], len(self.domain))
+        corners = self.cells.shape[1]
+        shares = (self.measures.take(whole) / corners).repeat(corners)
+        return np.bincount(self.cells.take(whole, axis=0).ravel(), shares, len(self.domain))
 
 
 class _Boxes:
@@ -81,6 +70,7 @@ class _Boxes:
     def __init__(self, domain: Domain, spacing: np.ndarray) -> None:
         self.domain, self.spacing, self.interpolate = domain, spacing, Sampler(domain).at
         self.measures, self.centres = domain.weights, domain.points
+        self.edges = np.array([(1 + edge, -1) for edge in range(domain.dim)])
         self.sides = domain.grid.spacing if domain.grid else domain.spacing[:, None]
         # The boxes of scattered points overlap, so larger ones still leave no node unseen.
         self.longest = 1 + SNAP if domain.grid else 1.2
@@ -92,24 +82,15 @@ class _Boxes:
         if domain.dim < dim and len(parents):
             directions = np.linalg.eigh(tangent_projectors(domain)[parents])[1].mT[:, -domain.dim :]
         sides = np.broadcast_to(self.sides, domain.points.shape)[parents, None]
-        return np.concatenate([domain.points[parents, None], directions * sides], axis=1)
-
-    def lengths(self, pieces: Pieces) -> Float[np.ndarray, "piece edge"]:
-        return np.linalg.norm(pieces[:, 1:] / self.spacing, axis=2)
-
-    def halves(self, pieces: Pieces, edges: Int[np.ndarray, " piece"]) -> list[Pieces]:
-        each = np.arange(len(pieces))
-        pieces[each, edges + 1] /= 2
-        halves, shifts = [pieces, pieces.copy()], pieces[each, edges + 1] / 2
-        halves[0][:, 0] -= shifts
-        halves[1][:, 0] += shifts
-        return halves
+        rows = np.concatenate([domain.points[parents, None], directions * sides], axis=1)
+        return np.ascontiguousarray(rows)
 
     def middles(self, pieces: Pieces) -> Points:
         return np.where(self.domain.period, pieces[:, 0], pieces[:, 0].clip(*self.domain.bounds))
 
-    def sampler(self, pieces: Pieces, parents: Parents) -> csr_array:
-        return self.interpolate(self.middles(pieces))
+    def sampler(self, pieces: Pieces, parents: Parents) -> Packed:
+        matrix = self.interpolate(self.middles(pieces))
+        return matrix.data, matrix.indices, matrix.indptr
 
     def point_weights(self, whole: Parents) -> Float[np.ndarray, " point"]:
         return np.bincount(whole, self.measures[whole], len(self.domain))
@@ -128,38 +109,39 @@ class Cover:
     def zoom(self, wanted: Callable[[Points], Bool[np.ndarray, " point"]]) -> None:
         """Halve the spacing, and forget all that lies at points not `wanted`."""
         self.longest /= 2
-        self.own = self.own[wanted(self.domain.points[self.own])]
-        self.whole = self.whole[wanted(self.shapes.centres[self.whole])]
+        self.own = self.own.compress(wanted(self.domain.points.take(self.own, axis=0)))
+        self.whole = self.whole.compress(wanted(self.shapes.centres.take(self.whole, axis=0)))
         kept = wanted(self.shapes.middles(self.pieces))
-        self.pieces, self.parents, self.measures = (a[kept] for a in self._arrays())
+        self.pieces, self.parents, self.measures = _where(kept, self._arrays())
 
     def atoms(self) -> Atoms:
-        shapes = self.shapes
-        large = shapes.sizes[self.whole] > self.longest
-        opened, self.whole = self.whole[large], self.whole[~large]
-        new = shapes.pieces(opened), opened, shapes.measures[opened]
+        shapes, domain = self.shapes, self.domain
+        large = shapes.sizes.take(self.whole) > self.longest
+        opened, self.whole = self.whole.compress(large), self.whole.compress(~large)
+        new = shapes.pieces(opened), opened, shapes.measures.take(opened)
         pieces, parents, measures = map(np.concatenate, zip(self._arrays(), new, strict=True))
-        done = [(pieces[:0], parents[:0], measures[:0])]
+        done = [[pieces[:0], parents[:0], measures[:0]]]
         # A node at the end of a line needs two atoms to see a slope.
-        longest = self.longest / (2 if self.domain.dim == 1 else 1)
+        longest = self.longest / (2 if domain.dim == 1 else 1)
         while len(pieces):
-            lengths = shapes.lengths(pieces)
-            large = lengths.max(axis=1) > longest
-            done.append((pieces[~large], parents[~large], measures[~large]))
-            # Rounded, so that units do not decide which of two equal edges is cut.
-            edges = (lengths[large] / longest).round(6).argmax(axis=1)
-            pieces = np.concatenate(shapes.halves(pieces[large], edges))
-            parents, measures = np.tile(parents[large], 2), np.tile(measures[large] / 2, 2)
+            lengths, edges = longest_edges(pieces, shapes.edges, shapes.spacing, longest)
+            done.append(_where(lengths <= longest, (pieces, parents, measures)))
+            cut = np.flatnonzero(lengths > longest)
+            pieces = halves(pieces, cut, shapes.edges.take(edges.take(cut), axis=0))
+            twice = np.concatenate([cut, cut])
+            parents, measures = parents.take(twice), measures.take(twice) / 2
         self.pieces, self.parents, self.measures = map(np.concatenate, zip(*done, strict=True))
-        sampler = csr_array((0, len(self.domain)), dtype=np.float32)
-        if len(self.pieces):
-            sampler = shapes.sampler(self.pieces, self.parents)
+        below = shapes.sampler(self.pieces, self.parents) if len(self.pieces) else None
+        same = below is None and len(self.own) == len(domain)
         return Atoms(
-            np.concatenate([self.domain.points[self.own], shapes.middles(self.pieces)]),
-            np.concatenate([shapes.point_weights(self.whole)[self.own], self.measures]),
-            self.own,
-            sampler,
+            np.concatenate([domain.points.take(self.own, axis=0), shapes.middles(self.pieces)]),
+            np.concatenate([shapes.point_weights(self.whole).take(self.own), self.measures]),
+            [] if same else [selection(self.own, len(domain), below)],
         )
 
     def _arrays(self) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
         return self.pieces, self.parents, self.measures
+
+
+def _where(kept: Bool[np.ndarray, " piece"], arrays: tuple[np.ndarray, ...]) -> list[np.ndarray]:
+    return [array.compress(kept, axis=0) for array in arrays]

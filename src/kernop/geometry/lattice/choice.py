@@ -7,9 +7,10 @@ from jaxtyping import Float
 
 from kernop.geometry.domain import Domain
 from kernop.geometry.frame import Frame
+from kernop.geometry.keys import find
 from kernop.geometry.lattice.hierarchy import Scales, children, cube
-from kernop.geometry.lattice.lattice import SNAP, Lattice, Points
-from kernop.geometry.lattice.level import find
+from kernop.geometry.lattice.lattice import Lattice, Points
+from kernop.geometry.lattice.loops import SNAP
 from kernop.geometry.simplices import cell_corners
 from kernop.geometry.triangulation import carved_delaunay
 

@@ -9,10 +9,13 @@ from jaxtyping import Float
 from scipy.sparse import csr_array, sparray
 
 from kernop.geometry.domain import Domain
+from kernop.geometry.keys import Keys, find, members
 from kernop.geometry.lattice.atoms import Cover
 from kernop.geometry.lattice.deposit import Deposit, deposit
-from kernop.geometry.lattice.lattice import Keys, Lattice, Points, corner_weights
-from kernop.geometry.lattice.level import Level, corner_keys, find
+from kernop.geometry.lattice.lattice import Lattice, Points
+from kernop.geometry.lattice.level import Level
+from kernop.geometry.lattice.loops import corner_weights
+from kernop.geometry.sparse import sparse_rows
 
 COARSEST = 4  # nodes along the longest axis
 FULL = 0.1  # the mass from which a node counts in full; the corner of a cube has 1/8
@@ -25,7 +28,7 @@ def cube(dim: int) -> np.ndarray:
 def children(lattice: Lattice, keys: Keys) -> Keys:
     """The nodes of the finer lattice in and on the cells that these nodes are the centres of."""
     keys = lattice.finer().around(2 * lattice.indices(keys), cube(lattice.dim))
-    return np.unique(keys[keys >= 0])
+    return members(keys)
 
 
 @dataclass(frozen=True)
@@ -59,7 +62,7 @@ class Scales:
         for lattice, region in zip(self.fine, self.regions, strict=False):
             keys = np.array(region)
             near = lattice.around(lattice.indices(keys), cube(lattice.dim))
-            pairs.append((np.unique(near[near >= 0]), children(lattice, keys)))
+            pairs.append((members(near), children(lattice, keys)))
         return pairs
 
     @cached_property
@@ -108,14 +111,12 @@ class Hierarchy:
             ways.append(own.average + last)
         return ways
 
-    def down(self, index: int) -> csr_array:
-        """The average of level `index` round each node of the next coarser one."""
-        up, occupancy = self.up[index], self.levels[index].occupancy
-        sums = csr_array(
-            (up.data * occupancy.repeat(np.diff(up.indptr)), up.indices, up.indptr), up.shape
-        )
-        sums.data /= np.maximum(up.T @ occupancy, 0.5)[up.indices]
-        return sums.T.tocsr()
+    def down(self, index: int) -> Float[np.ndarray, " entry"]:
+        """The entries, where `up[index]` has its own, of the average round each coarser node."""
+        up = self.up[index]
+        shares = up.data * self.levels[index].occupancy.repeat(np.diff(up.indptr))
+        totals = np.maximum(np.bincount(up.indices, shares), 0.5)
+        return (shares / totals.take(up.indices)).astype(np.float32)
 
     def out(self, index: int, points: Points) -> csr_array:
         """The way out: finer levels add detail to the base, and fade where they end."""
@@ -135,14 +136,17 @@ def _deposits(scales: Scales, lattices: list[Lattice], domain: Domain) -> list[D
 
 
 def _level(lattice: Lattice, deposits: tuple[Deposit, ...]) -> Level:
-    keys, places = np.unique(np.concatenate([d.keys for d in deposits]), return_inverse=True)
-    mass = np.bincount(places, np.concatenate([d.mass for d in deposits]), len(keys))
+    touched = np.concatenate([d.keys for d in deposits])
+    keys = members(touched)
+    mass = np.bincount(find(keys, touched), np.concatenate([d.mass for d in deposits]), len(keys))
     return Level(lattice, keys, np.minimum(1, mass / FULL).astype(np.float32))
 
 
 def _coarser(level: Level, lattice: Lattice) -> tuple[Level, csr_array]:
     """The nodes that `level` touches. A thin domain stays occupied however coarse they are."""
-    corners, cells, fractions = corner_keys(lattice, level.positions)
-    keys = np.unique(corners[cells][corner_weights(fractions.clip(0, 1)) > 0])
-    up = Level(lattice, keys, np.ones(len(keys))).fading(level.positions)
-    return Level(lattice, keys, np.minimum(1, up.T @ level.occupancy)), up
+    corners, fractions = lattice.locate(level.positions)
+    weights = corner_weights(fractions.clip(0, 1))
+    keys = members(corners[weights > 0])
+    up = sparse_rows(weights, find(keys, corners), len(keys))
+    mass = np.bincount(up.indices, up.data * level.occupancy.repeat(np.diff(up.indptr)))
+    return Level(lattice, keys, np.minimum(1, mass).astype(np.float32)), up

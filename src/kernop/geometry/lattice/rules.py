@@ -4,14 +4,14 @@ from typing import NamedTuple
 
 import numpy as np
 from jaxtyping import Float
-from scipy.sparse import csr_array, diags_array, eye_array, vstack
+from scipy.sparse import csr_array, diags_array, eye_array
 
 from kernop.geometry.domain import Domain
 from kernop.geometry.grid import Grid
 from kernop.geometry.lattice.atoms import Cover
-from kernop.geometry.lattice.level import selection
 from kernop.geometry.lattice.sampling import Sampler
 from kernop.geometry.nodes import strata_of
+from kernop.geometry.sparse import selection
 
 RESOLVED = 40  # points along an axis
 
@@ -53,10 +53,8 @@ def quadrature_rule(domain: Domain, nodes: int) -> Rule:
         return Rule(domain.points, domain.weights, spacing, [])
     step = (domain.measure / size) ** (1 / dim) * (1 if dim == 1 else 0.5)
     atoms = Cover(domain, (step,) * domain.points.shape[1]).atoms()
-    live, values = (
-        atoms.weights > 0,
-        vstack([selection(atoms.own, size), atoms.sampler], format="csr"),
-    )
+    live = np.flatnonzero(atoms.weights)
+    (values,) = atoms.values or [selection(np.arange(size), size)]
     weights, values = atoms.weights[live], values[live]
     # Linear interpolation blurs by half as much as it and the way back do, which this undoes.
     back = values.T.tocsr() * weights

@@ -1,49 +1,19 @@
 """Values between a domain's points."""
 
 from functools import cached_property
-from typing import NamedTuple
 
 import numpy as np
-from jaxtyping import Float, Int
-from scipy.sparse import csc_array, csr_array
+from jaxtyping import Int
+from scipy.sparse import csr_array
 from scipy.spatial import KDTree
 
 from kernop.geometry.domain import Domain
 from kernop.geometry.lattice.lattice import Lattice, Points
-from kernop.geometry.lattice.level import Level, sparse_rows
+from kernop.geometry.lattice.level import Level
+from kernop.geometry.lattice.planes import linear_fit
 from kernop.geometry.periodic import displacements, wrapped
-
-
-class Fit(NamedTuple):
-    shares: Float[np.ndarray, " pair"]
-    centres: Points  # each target's mean offset
-    blurs: Points  # the fit's error along each axis, for a field with second derivative 1
-
-
-def linear_fit(
-    targets: Int[np.ndarray, " pair"],
-    weights: Float[np.ndarray, " pair"],
-    offsets: Float[np.ndarray, "pair dim"],
-    count: int,
-) -> Fit:
-    """Each pair's share in the value, at its target, of a weighted least-squares plane.
-
-    Offsets run from the target to the point, and are of order 1. A ridge, which grows as the
-    points lie to one side, turns a plane that they do not pin down into their mean.
-    """
-    pairs, dim = offsets.shape
-    shares = (weights / np.bincount(targets, weights, count)[targets]).astype(np.float32)
-    mean = csc_array((shares, targets, np.arange(pairs + 1, dtype=targets.dtype)), (count, pairs))
-    centres = mean @ offsets
-    spreads = (offsets - centres.take(targets, axis=0)).T
-    covariances = np.array([[mean @ (a * b) for a in spreads] for b in spreads]).T
-    ridges = 0.002 + 0.05 * np.vecdot(centres, centres) ** 2
-    slopes = np.linalg.solve(covariances + ridges[:, None, None] * np.eye(dim), centres[..., None])
-    tilts = sum(
-        s.astype(np.float32)[targets] * a for s, a in zip(slopes.T[0], spreads, strict=True)
-    )
-    blurs = (covariances.diagonal(axis1=1, axis2=2) - centres**2) / 2
-    return Fit(shares * (1 - tilts), centres, blurs)
+from kernop.geometry.sparse import sparse_rows
+from kernop.geometry.tree import padded
 
 
 class Sampler:
@@ -61,10 +31,10 @@ class Sampler:
         distances, nearest = self.nearest(points, count)
         scales = np.maximum(distances[:, -1:], 1e-100)
         offsets = displacements(domain.points[nearest], points[:, None], domain.period)
-        offsets = (offsets / scales[..., None]).reshape(nearest.size, -1).astype(np.float32)
+        offsets = padded(offsets / scales[..., None]).reshape(-1, 3).astype(np.float32)
         weights = 1 / ((distances / scales) ** 2 + 1e-12)
-        targets = np.repeat(np.arange(len(points)), count)
-        shares = linear_fit(targets, weights.ravel(), offsets, len(points)).shares
+        targets = np.repeat(np.arange(len(points), dtype=np.int32), count)
+        shares = linear_fit(targets, weights.ravel(), offsets, len(points), points.shape[1]).shares
         return sparse_rows(shares.reshape(nearest.shape), nearest, len(domain))
 
     def cubic(self, points: Points) -> csr_array:
@@ -76,7 +46,8 @@ class Sampler:
         """The distances and the numbers of the `count` nearest of the domain's points."""
         workers = -1 if len(points) > 20_000 else 1
         ranks = list(range(1, count + 1))
-        distances, found = self._tree.query(self._boxed(points), ranks, workers=workers)
+        tree = self.domain.derived("tree", self._tree)
+        distances, found = tree.query(self._boxed(points), ranks, workers=workers)
         return distances, self._used[found]
 
     @cached_property
@@ -94,7 +65,6 @@ class Sampler:
         domain = self.domain
         return np.flatnonzero(domain.weights) if domain.cell_count else np.arange(len(domain))
 
-    @cached_property
     def _tree(self) -> KDTree:
         period = self.domain.period
         box = period * (1 + 1e-12) if period.any() else None

@@ -1,7 +1,7 @@
 """The multiscale model as a torch module."""
 
 from collections.abc import Iterator, Sequence
-from functools import lru_cache
+from functools import lru_cache, partial
 from typing import NamedTuple
 from zlib import crc32
 
@@ -9,13 +9,13 @@ import numpy as np
 import torch
 from jaxtyping import Float
 from scipy.linalg import block_diag
-from scipy.sparse import eye_array, vstack
 from torch import Tensor
 
 from kernop.errors import KernopError
 from kernop.geometry import Domain
 from kernop.geometry.frame import Frame
 from kernop.geometry.nodes import inside_cells
+from kernop.geometry.sparse import selection
 from kernop.geometry.symmetry import representation
 from kernop.geometry.triangulation import triangulate
 from kernop.integral.program import Instance
@@ -23,9 +23,10 @@ from kernop.integral.runner import Runner
 from kernop.nn.multiscale.plan import MultiscalePlan, write_program
 from kernop.nn.multiscale.scene import Queries, Scene
 from kernop.nn.operator import Case, Operator, Turn, View, chunks, told_positions
-from kernop.nn.rows import Picks, Rows, joined, mapped, turned
+from kernop.nn.rows import Picks, Rows, joined, mapped, picked, turned
 
 CHUNK = 2**16  # targets
+KEPT_TARGETS = 2**20  # further ones would only push the first out of the memo
 VARIANTS = 32
 
 
@@ -53,7 +54,7 @@ class Multiscale(Operator):
         part, variant = int(rng.integers(parts)) if parts > 1 else 0, self._variant(case)
         key = targets.key, part, variant
         which = self.memo.get(key, lambda: self._picks(targets, part, parts, variant))
-        queries = self.memo.get((scene.key, key), lambda: scene.queries(targets, which))
+        queries = self.memo.get((scene.key, key), lambda: scene.queries(case, which))
         nodes = self.kept(case, "nodes", lambda: self._node_features(case, scene))
         return self._view(case, scene, nodes, which, queries)
 
@@ -61,12 +62,8 @@ class Multiscale(Operator):
         scene, targets = self._scene(case), case.targets
         nodes = self._node_features(case, scene)
         for which in chunks(len(targets), CHUNK):
-            if len(targets) <= CHUNK:
-                queries = self.memo.get(
-                    (scene.key, targets.key), lambda: scene.queries(targets, slice(None))
-                )
-            else:
-                queries = scene.queries(targets, which)
+            key = (scene.key, targets.key, which.start) if which.stop <= KEPT_TARGETS else None
+            queries = self.memo.get(key, partial(scene.queries, case, which))
             yield self._view(case, scene, nodes, which, queries)
 
     def forward(
@@ -86,7 +83,7 @@ class Multiscale(Operator):
         if targets.cells is None:
             mesh = self.memo.get(targets.key, lambda: Domain(targets.points, triangulate(targets)))
         between = inside_cells(mesh, len(own) // 4, np.random.default_rng([part, variant]))
-        return vstack([eye_array(len(targets), format="csr")[own], between], format="csr")
+        return selection(own, len(targets), between)
 
     def _variant(self, case: Case) -> int | None:
         """Which places inside the cells a case is trained on, so that a shared mesh has many."""
@@ -117,7 +114,7 @@ class Multiscale(Operator):
     def _node_features(self, case: Case, scene: Scene) -> dict[str, np.ndarray]:
         return {
             f"level {index}": _padded(
-                [*case.rows(mapped(case.values, *scene.hierarchy.into[index])), *geometry]
+                [*case.rows(mapped(case.values, *scene.into[index])), *geometry]
             )
             for index, geometry in enumerate(scene.features)
         }
@@ -126,10 +123,10 @@ class Multiscale(Operator):
         self, case: Case, scene: Scene, features: dict, which: Picks, queries: Queries
     ) -> View:
         if self.plan.head:
-            if self.plan.apart:
+            if queries.from_inputs is None:
                 values = np.zeros((queries.length, case.values.shape[1]), np.float32)
             else:
-                values = case.values_at(which, scene.sampler)
+                values = picked(case.values, queries.from_inputs)
             features = features | {"targets": _padded([*case.rows(values), *queries.features])}
         size = 64 * (queries.length + sum(scene.counts.values()))
         return View(which, queries.length, size, _Content(scene, queries, features))

@@ -11,9 +11,11 @@ from kernop.geometry.frame import Frame
 from kernop.geometry.lattice import Hierarchy, Sampler
 from kernop.integral.program import Stencil
 from kernop.nn.multiscale.plan import WALL_SCALES, MultiscalePlan
-from kernop.nn.multiscale.stencils import Within
-from kernop.nn.operator import position_features
+from kernop.nn.multiscale.stencils import Within, resampling, transfers
+from kernop.nn.operator import Case, position_features
 from kernop.nn.rows import Picks, mapped, picked
+
+WALL_POWERS = np.linspace(0, 1, WALL_SCALES)
 
 Columns = list[Float[np.ndarray, "row feature"]]
 
@@ -22,6 +24,7 @@ class Queries(NamedTuple):
     stencils: dict[str, Stencil]
     features: Columns
     length: int
+    from_inputs: Picks | None  # the input fields at the targets, where they are wanted there
 
 
 class Scene:
@@ -38,13 +41,14 @@ class Scene:
     ) -> None:
         self.key = key
         self.frame, self.plan, self.domain, self.training = frame, plan, domain, training
-        self.shaped, self.sampler = region or domain, Sampler(domain)
+        self.shaped = region or domain
         self.hierarchy = hierarchy = Hierarchy(plan.scales, domain, region)
         self.counts = {f"level {index}": len(level) for index, level in enumerate(hierarchy.levels)}
         self.within, self.transfers = Within(hierarchy.levels), {}
         for index, up in enumerate(hierarchy.up):
-            self.transfers[f"up {index}"] = Stencil.of_matrix(up, training)
-            self.transfers[f"down {index}"] = Stencil.of_matrix(hierarchy.down(index), training)
+            pair = transfers(up, hierarchy.down(index))
+            self.transfers[f"up {index}"], self.transfers[f"down {index}"] = pair
+        self.into = hierarchy.into
         self.projectors = None
         if plan.shape and plan.embedded:
             self.projectors = (
@@ -52,19 +56,23 @@ class Scene:
             )
         self.features = [_joined(self._node_features(index)) for index in range(plan.base + 1)]
 
-    def queries(self, targets: Domain, which: Picks) -> Queries:
+    def queries(self, case: Case, which: Picks) -> Queries:
+        targets, from_inputs = case.targets, None
         plan, points, features = self.plan, picked(targets.points, which), []
         matrices = {f"out {i}": self.hierarchy.out(i, points) for i in range(plan.base + 1)}
         if plan.head:
             features = self._positions(points, self.frame.centre, self.frame.extents)
+            if case.values.shape[1] and not plan.apart:
+                own = targets.key == self.domain.key
+                from_inputs = which if own else Sampler(self.domain).at(points)
             if plan.shape == "walls":
                 features += self._walls(points, plan.finest_detail, plan.scales.base.step)
             if self.projectors is not None and targets.key == self.shaped.key:
                 features.append(picked(self.projectors, which))
             elif self.projectors is not None:
                 features.append(Sampler(self.shaped).at(points) @ self.projectors)
-        stencils = {name: Stencil.of_matrix(m, self.training) for name, m in matrices.items()}
-        return Queries(stencils, features and _joined(features), len(points))
+        stencils = {name: resampling(m, self.training) for name, m in matrices.items()}
+        return Queries(stencils, features and _joined(features), len(points), from_inputs)
 
     def _node_features(self, index: int) -> Columns:
         plan, level, deposits = (
@@ -85,7 +93,7 @@ class Scene:
                     level.spreading(deposit.keys) @ np.c_[mass - 1, 4 * mass * deposit.offsets]
                 )
         if self.projectors is not None and not plan.apart:
-            features.append(mapped(self.projectors, *self.hierarchy.into[index]))
+            features.append(mapped(self.projectors, *self.into[index]))
         return features
 
     def _positions(self, points: np.ndarray, centre: np.ndarray, extents: np.ndarray) -> Columns:
@@ -95,7 +103,7 @@ class Scene:
         """The distance at several scales, and the direction, which fades where it is ambiguous."""
         wall = nearest_wall(self.shaped, points)
         distance = wall.distance[:, None].astype(np.float32)
-        scales = np.geomspace(finest, self.frame.size / 4, WALL_SCALES, dtype=np.float32)
+        scales = (finest * (self.frame.size / 4 / finest) ** WALL_POWERS).astype(np.float32)
         return [
             2 * np.tanh(distance / scales) - 1,
             2 * wall.normal * np.exp(-abs(distance) / (2 * reach)),

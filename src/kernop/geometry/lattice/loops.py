@@ -46,7 +46,7 @@ def nearest(
         origin, spacing, count = axes[axis, 0], axes[axis, 1], np.int64(axes[axis, 2])
         for i in range(len(points)):
             index = np.int64(np.rint((points[i, axis] - origin) / spacing))
-            index = index % count if axes[axis, 3] else min(max(index, 0), count - 1)
+            index = index % count if axes[axis, 3] else min(max(index, np.int64(0)), count - 1)
             keys[i] = keys[i] * count + index
     return keys
 

@@ -44,7 +44,8 @@ def _fit(
 
     # A target's row of `sums` becomes the plane whose values, times the weights, are the shares.
     centres, blurs = np.empty((len(sums), 3), np.float32), np.empty((len(sums), 3), np.float32)
-    for i in range(len(sums)):
+    for target in range(len(sums)):
+        i = np.uint64(target)
         unit = 1 / sums[i, 0]
         x, y, z = sums[i, 1] * unit, sums[i, 2] * unit, sums[i, 3] * unit
         xx, yy, zz = sums[i, 4] * unit - x * x, sums[i, 5] * unit - y * y, sums[i, 6] * unit - z * z

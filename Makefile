@@ -24,7 +24,7 @@ lint: $(VENV)/.dev
 
 bench: $(VENV)/.bench
 	OMP_NUM_THREADS=1 $(BIN)/python benchmarks/darcy_solver.py
-	for name in nnconv accuracy scaling prediction curves geometries meshes evolution reading; do \
+	for name in nnconv accuracy scaling prediction curves geometries meshes evolution bands processes reading; do \
 		$(BIN)/python benchmarks/$$name.py || exit 1; \
 	done
 

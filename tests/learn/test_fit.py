@@ -14,6 +14,7 @@ from kernop.learn.loss import Loss
 from kernop.learn.scores import score
 from kernop.learn.soap import Soap
 from kernop.learn.survey import survey
+from kernop.nn.memo import Memo
 from kernop.nn.operator import View
 
 
@@ -129,7 +130,8 @@ def test_the_loss_counts_a_dense_corner_and_a_sparse_far_field(fit):
     domain = Domain(np.arange(4.0), weights=[1e-9, 1e-9, 1e-9, 1])
     sample = Sample(domain, {"u": np.array([-1.0, 1, -1, 1])})
     model = fit(sample, [], epochs=1)
-    examples = Examples([sample], model.codec, survey([sample], (), model.description.outputs))
+    found = survey([sample], (), model.description.outputs)
+    examples = Examples([sample], model.codec, found, Memo(0), Memo(0))
     loss, truth, (turn,) = Loss(examples), torch.tensor(sample["u"]), model.codec.turns
 
     def wrong_by(*errors):

@@ -38,10 +38,12 @@ class Example(NamedTuple):
 
 
 class Examples:
-    """They are numbered through the samples in turn."""
+    """They are numbered through the samples in turn. `memo` keeps them; `series`, whole series."""
 
-    def __init__(self, samples: Sequence[Sample], codec: Codec, survey: Survey) -> None:
-        self.samples, self.codec, self.memo = samples, codec, Memo(0)
+    def __init__(
+        self, samples: Sequence[Sample], codec: Codec, survey: Survey, memo: Memo, series: Memo
+    ) -> None:
+        self.samples, self.codec, self.memo, self.series = samples, codec, memo, series
         self.starts, self.evolving = np.r_[0, survey.steps.cumsum()], bool(codec.config.evolve)
         sizes = [spec.size for spec in codec.output_specs]
         self.means = np.repeat(np.eye(len(sizes)) / sizes, sizes, axis=0)
@@ -61,8 +63,15 @@ class Examples:
         return index, number - int(self.starts[index])
 
     def sample(self, index: int) -> Sample:
-        return self.memo.get(
-            ("sample", index) if self.evolving else None, lambda: self.samples[index]
+        key = ("series", index) if self.evolving else None
+        return self.series.get(key, lambda: self.samples[index])
+
+    def present(self, number: int) -> np.ndarray:
+        """The scaled state that an example evolves from; zero if it does not."""
+        (index, frame), specs = self.locate(number), self.codec.output_specs
+        sample = self.sample(index)
+        return self.codec.present(
+            sample, fields.state(sample, specs, frame), fields.targets_of(sample, specs)
         )
 
     def __getitem__(self, number: int) -> Example:
@@ -90,6 +99,11 @@ class Examples:
         return Example(
             problem.case, codec.wanted(problem, codec.outputs.encode(rows)), factors, mask
         )
+
+
+def some(numbers: np.ndarray, count: int) -> list[int]:
+    """At most so many, evenly spread."""
+    return numbers[:: max(1, -(-len(numbers) // count))].tolist()
 
 
 def both_weights(measures: Float[np.ndarray, " point"]) -> Float[np.ndarray, "2 point"]:

@@ -14,19 +14,18 @@ import torch
 from kernop.errors import KernopError
 from kernop.geometry import Dataset, Sample
 from kernop.io.atomic import PathLike
-from kernop.learn import budget, planning
+from kernop.learn import budget
 from kernop.learn.batches import Batches
 from kernop.learn.checkpoint import RunFiles, deferred_interrupts
-from kernop.learn.codec import Codec
 from kernop.learn.config import Config
-from kernop.learn.examples import Examples
+from kernop.learn.examples import Example, Examples, some
 from kernop.learn.linear import MOST_SAMPLES, fit_linear
-from kernop.learn.modelfile import Description
-from kernop.learn.ranks import Ranks, chosen_device, launched
+from kernop.learn.planning import untrained
+from kernop.learn.ranks import chosen_device, launched
 from kernop.learn.samples import samples_in
-from kernop.learn.specs import Specs, choose_specs
+from kernop.learn.specs import choose_specs
 from kernop.learn.surrogate import Surrogate
-from kernop.learn.survey import Survey, survey
+from kernop.learn.survey import survey
 from kernop.learn.training import Progress, Trainer
 from kernop.nn.green import Green
 
@@ -62,6 +61,7 @@ def fit(
     """
     started = time.monotonic() if started is None else started
     config, where = (config or Config()).updated(options), chosen_device(device)
+    progress = progress or (lambda _: None)
     if resume and path is None:
         raise KernopError("There is no run to resume without the model's `path`. Give it.")
     files = None if path is None else RunFiles(Path(path), resume)
@@ -70,37 +70,36 @@ def fit(
     with launched(where) as ranks:
         room = budget.cache_bytes(memory, ranks.on_this_machine)
         own, held_out = _split(len(samples), config)
-        first = list(samples_in(samples[planning.some(own, 8)]))
-        specs = choose_specs(first, _names(inputs), _names(outputs), config)
-        del first
-        if files:
-            names = {
-                role: [s.name for s in each]
-                for role, each in zip(("inputs", "outputs"), specs, strict=True)
-            }
-            files.require(**asdict(config), **names, samples=len(samples), reading=samples.options)
+        specs = choose_specs(
+            list(samples_in(samples[some(own, 8)])), _names(inputs), _names(outputs), config
+        )
+        if files:  # before the pass over the data, which may be long
+            given, wanted = ([spec.name for spec in each] for each in specs)
+            files.require(**asdict(config), inputs=given, outputs=wanted)
+            files.require(samples=len(samples), reading=samples.options)
         found = survey(samples_in(samples), *specs)
         if files:
             files.require(**found.digests)
-        model = (
-            Surrogate.from_file(files.found, files.checkpoint) if files and files.found else None
-        )
-        model = (model or _untrained(samples, own, specs, found, config, ranks)).placed(where)
-
-        reserve = _time_to_score(model, samples[held_out])
-        examples = Examples(samples, model.codec, found)
-        with model.network.caching(room) as examples.memo:
-            numbers, judges = (
-                examples.of(own),
-                np.array(planning.some(examples.of(held_out), MOST_HELD_OUT)),
+        if files and files.found:
+            model = Surrogate.from_file(files.found, files.checkpoint)
+        else:
+            takes_fields = any(spec.place != "sample" for spec in specs[0])
+            config = budget.completed(
+                config, int(found.steps[own].sum()), takes_fields, ranks.count
             )
-            if isinstance(model.network, Green):
+            model = untrained(samples, own, specs, found, config, room)
+
+        network, reserve = model.placed(where).network, _time_to_score(model, samples[held_out])
+        with network.caching(room):
+            examples = Examples(samples, model.codec, found, network.by_case, network.memo)
+            if isinstance(network, Green):
                 deadline = started + 60 * (model.config.minutes or math.inf) - reserve
-                pairs = [examples[n][:2] for n in planning.some(numbers, MOST_SAMPLES)]
-                fit_linear(model.network, pairs, model.codec.turns, config.seed, deadline, progress)
+                chosen = _as_many_as_fit(examples, examples.of(own), room)
+                fit_linear(network, chosen, model.codec.turns, config.seed, deadline, progress)
                 epochs = kept = 1.0
             else:
-                batches = Batches(model.network, examples, numbers, ranks)
+                batches = Batches(network, examples, examples.of(own), ranks)
+                judges = some(examples.of(held_out), MOST_HELD_OUT)
                 trainer = Trainer(batches, judges, lambda: time.monotonic() - started + reserve)
                 _train(model, trainer, files, progress, started)
                 epochs, kept = trainer.epoch, trainer.state.selection.epoch
@@ -133,35 +132,18 @@ def _split(count: int, config: Config) -> tuple[np.ndarray, np.ndarray]:
     return np.sort(order[held_out:]), np.sort(order[:held_out])
 
 
-def _untrained(
-    samples: Dataset,
-    own: np.ndarray,
-    specs: tuple[Specs, Specs],
-    found: Survey,
-    config: Config,
-    ranks: Ranks,
-) -> Surrogate:
-    takes_fields = any(spec.place != "sample" for spec in specs[0])
-    config = budget.completed(config, int(found.steps[own].sum()), takes_fields, ranks.count)
-    codec = Codec(found.frame, *specs, config)
-    codec.fit([moments[own] for moments in found.moments])
-    examples = Examples(samples, codec, found)
-    planning.fit_guess(examples, examples.of(own))
-    description = Description(
-        config, found.frame, *specs, planning.plan_network(examples, examples.of(own)), found.grid,
-        dict(samples.options), guess=codec.guess.plan if codec.guess else None, ranges=found.ranges,
-        fingerprints=" ".join(found.fingerprints),
-    )  # fmt: skip
-    model = Surrogate(description)
-    model.codec = codec
-    return model
+def _as_many_as_fit(examples: Examples, numbers: np.ndarray, room: float) -> list[Example]:
+    """Least squares holds them all at once."""
+    case, truth, *_ = examples[int(numbers[0])]
+    count = np.clip(room // (case.values.nbytes + truth.nbytes), FEWEST_TO_SPLIT, MOST_SAMPLES)
+    return [examples[number] for number in some(numbers, int(count))]
 
 
 def _train(
     model: Surrogate,
     trainer: Trainer,
     files: RunFiles | None,
-    progress: Callable[[Progress], None] | None,
+    progress: Callable[[Progress], None],
     started: float,
 ) -> None:
     paused = 0.0
@@ -176,8 +158,7 @@ def _train(
             stop, paused = trainer.step(interrupted(), paused), 0.0
             if files and trainer.ranks.own == 0:
                 files.save(model, trainer, time.monotonic() - started, now=stop)
-            if progress:
-                progress(trainer.progress)
+            progress(trainer.progress)
             if stop and files:
                 raise KeyboardInterrupt(
                     f"The run is saved in {files.checkpoint}; go on with --resume."

@@ -5,25 +5,54 @@ from dataclasses import replace
 import numpy as np
 import torch
 
+from kernop.geometry import Dataset
 from kernop.geometry.lattice import choose_scales
 from kernop.learn import budget, fields
 from kernop.learn.codec import Codec
-from kernop.learn.examples import Examples
+from kernop.learn.config import Config
+from kernop.learn.examples import Examples, some
 from kernop.learn.guess import LEAST_GAIN, Guess, GuessPlan
+from kernop.learn.modelfile import Description
+from kernop.learn.specs import Specs
+from kernop.learn.surrogate import Surrogate
+from kernop.learn.survey import Survey
 from kernop.nn.gkn import GknPlan, plan_gkn
 from kernop.nn.green import GreenPlan, plan_green
+from kernop.nn.memo import Memo
 from kernop.nn.multiscale import MultiscalePlan, plan_multiscale
 
 EXAMINED, GUESSED_FROM = 16, 256  # examples
 MOST_MODES, MOST_CONVOLVED = 2**16, 16  # nodes, and channels in or out
 
 
-def some(numbers: np.ndarray, count: int) -> list[int]:
-    return numbers[:: -(-len(numbers) // count)].tolist() if len(numbers) else []
+def untrained(
+    samples: Dataset,
+    own: np.ndarray,
+    specs: tuple[Specs, Specs],
+    found: Survey,
+    config: Config,
+    room: float,
+) -> Surrogate:
+    """From the samples numbered `own`, of which `room` bytes may be kept meanwhile."""
+    codec = Codec(found.frame, *specs, config)
+    codec.fit([moments[own] for moments in found.moments])
+    examples = Examples(samples, codec, found, Memo(room / 2), Memo(room / 2))
+    numbers = examples.of(own)
+    _fit_guess(
+        examples, np.sort(np.random.default_rng(0).permutation(numbers)[:GUESSED_FROM]).tolist()
+    )
+    description = Description(
+        config, found.frame, *specs, _plan(examples, numbers), found.grid, dict(samples.options),
+        guess=codec.guess.plan if codec.guess else None, ranges=found.ranges,
+        fingerprints=" ".join(found.fingerprints),
+    )  # fmt: skip
+    model = Surrogate(description)
+    model.codec = codec
+    return model
 
 
-def plan_network(examples: Examples, numbers: np.ndarray) -> GknPlan | GreenPlan | MultiscalePlan:
-    codec, cases = examples.codec, [examples[n].case for n in some(numbers, EXAMINED)]
+def _plan(examples: Examples, numbers: np.ndarray) -> GknPlan | GreenPlan | MultiscalePlan:
+    codec, cases = examples.codec, [examples.made(n).case for n in some(numbers, EXAMINED)]
     config, outputs = codec.config, len(codec.outputs.mean)
     if config.model == "gkn":
         return plan_gkn(cases[0], outputs, config.gkn)
@@ -36,47 +65,44 @@ def plan_network(examples: Examples, numbers: np.ndarray) -> GknPlan | GreenPlan
     return plan_multiscale(cases, codec.frame, turns, outputs, cost, config.multiscale)
 
 
-def fit_guess(examples: Examples, numbers: np.ndarray) -> None:
+def _fit_guess(examples: Examples, numbers: list[int]) -> None:
     """Give the codec a first guess, if a field evolves or a convolution explains much."""
-    codec = examples.codec
-    chosen = np.random.default_rng(0).permutation(numbers)[:GUESSED_FROM].tolist()
-    sizes = len(codec.values.mean), len(codec.outputs.mean)
-    periodic = (
-        all(codec.frame.period) and not codec.config.symmetry and codec.config.model != "green"
-    )
-    periodic &= sizes[0] > 0 and max(sizes) <= MOST_CONVOLVED
-    if not (periodic or examples.evolving) or (
-        codec.config.model == "green" and not examples.evolving
-    ):
+    codec, persistence = examples.codec, _persistence(examples, numbers)
+    convolution = _convolution(examples, numbers, persistence)
+    if convolution is None and not examples.evolving:
         return
-
-    def present(number: int) -> np.ndarray:
-        index, frame = examples.locate(number)
-        sample = examples.sample(index)
-        state = fields.state(sample, codec.output_specs, frame)
-        return codec.present(sample, state, fields.targets_of(sample, codec.output_specs))
-
-    products = np.mean(
-        [(present(n) * [examples[n].truth, present(n)]).mean(axis=1) for n in chosen], axis=0
-    )
-    persistence = _by_field(codec, products[0]) / np.maximum(_by_field(codec, products[1]), 1e-30)
-    persistence = persistence.clip(0, 1).astype(np.float32)
-    found = Guess(GuessPlan(), *sizes)
-    if periodic:
-        domains = [examples[n].case.domain for n in chosen[:EXAMINED]]
-        scales, _ = choose_scales(domains, codec.frame, [np.eye(codec.frame.dim)], MOST_MODES)
-        trial = Guess(GuessPlan(replace(scales, regions=())), *sizes)
-        pairs = ((examples[n].case, examples[n].truth - persistence * present(n)) for n in chosen)
-        if trial.fit_convolution(pairs):
-            found = trial
-        elif not examples.evolving:
-            return
-    found.persistence[:] = torch.from_numpy(persistence)
-    guess = codec.add_guess(found.plan)
-    guess.load_state_dict(found.state_dict())
+    guess = codec.add_guess(convolution.plan if convolution else GuessPlan())
+    guess.persistence[:] = torch.from_numpy(persistence)
+    if convolution:
+        guess.multipliers[:] = convolution.multipliers
     if codec.config.model != "green":  # which measures its outputs from their physical zero
-        squares = np.mean([(examples.made(n).truth ** 2).mean(axis=0) for n in chosen[:64]], axis=0)
+        squares = np.mean([(examples.made(n).truth ** 2).mean(axis=0) for n in numbers[::4]], 0)
         guess.gain[:] = torch.from_numpy(np.sqrt(_by_field(codec, squares)).clip(LEAST_GAIN))
+
+
+def _persistence(examples: Examples, numbers: list[int]) -> np.ndarray:
+    """For each output, the slope of the next frame against the present one."""
+    sums = np.zeros((2, len(examples.codec.outputs.mean)))
+    for number in numbers if examples.evolving else ():
+        present = examples.present(number)
+        sums += (present * [examples[number].truth, present]).mean(axis=1)
+    products, squares = (_by_field(examples.codec, each) for each in sums)
+    return (products / squares.clip(1e-30)).clip(0, 1).astype(np.float32)
+
+
+def _convolution(examples: Examples, numbers: list[int], persistence: np.ndarray) -> Guess | None:
+    codec, config = examples.codec, examples.codec.config
+    frame, sizes = codec.frame, (len(codec.values.mean), len(codec.outputs.mean))
+    suited = all(frame.period) and not config.symmetry and config.model != "green"
+    if not (suited and sizes[0] and max(sizes) <= MOST_CONVOLVED):
+        return None
+    domains = [examples[n].case.domain for n in numbers[:EXAMINED]]
+    scales, _ = choose_scales(domains, frame, [np.eye(frame.dim)], MOST_MODES)
+    trial = Guess(GuessPlan(replace(scales, regions=())), *sizes)
+    pairs = (
+        (examples[n].case, examples[n].truth - persistence * examples.present(n)) for n in numbers
+    )
+    return trial if trial.fit_convolution(pairs) else None
 
 
 def _by_field(codec: Codec, values: np.ndarray) -> np.ndarray:

@@ -10,6 +10,7 @@ from torch import Tensor
 
 from kernop.errors import KernopError
 from kernop.learn.batches import Batches
+from kernop.learn.examples import some
 from kernop.learn.loss import Loss
 from kernop.learn.schedule import Schedule
 from kernop.learn.selection import Selection, wins
@@ -47,7 +48,7 @@ class State:
 class Trainer:
     """Steps the network of `batches` in place. The examples numbered `judges` are held out."""
 
-    def __init__(self, batches: Batches, judges: np.ndarray, clock: Callable[[], float]) -> None:
+    def __init__(self, batches: Batches, judges: list[int], clock: Callable[[], float]) -> None:
         self.batches, self.judges, self.clock, self.ranks = batches, judges, clock, batches.ranks
         codec = batches.examples.codec
         self.config = config = codec.config
@@ -57,7 +58,7 @@ class Trainer:
             batches.network.parameters(), config.weight_decay, rotate=config.optimiser == "soap"
         )
         steps = config.epochs and config.epochs * batches.per_epoch
-        schedule = Schedule.of(steps, 60 * (config.minutes or 0), in_rounds=len(judges) > 0)
+        schedule = Schedule.of(steps, 60 * (config.minutes or 0), in_rounds=bool(judges))
         self.state = State(schedule, blind=any(codec.frame.period) and bool(codec.value_specs))
         flat = self.optimiser.flat
         self.best, self.losses = flat.clone(), flat.new_zeros(2)  # the first, and the recent mean
@@ -147,8 +148,8 @@ class Trainer:
     def _end_round(self) -> None:
         state, flat = self.state, self.optimiser.flat
         self.ranks.follow_first(flat)
-        losses = self._judged(state.blind) if len(self.judges) else np.zeros(1)
-        if len(self.judges):
+        losses = self._judged(state.blind) if self.judges else np.zeros(1)
+        if self.judges:
             state.history[-1]["validation"] = float(losses.mean())
         if state.selection.offer(losses, self.epoch, state.blind):
             self.best.copy_(flat)
@@ -161,12 +162,8 @@ class Trainer:
     def _judged(self, blind: bool) -> np.ndarray:
         """The loss of each held-out example, or without any, of a few of the others."""
         batches = self.batches
-        numbers = (
-            self.judges if len(self.judges) else batches.numbers[:: 1 + len(batches.numbers) // 16]
-        )
+        numbers = self.judges or some(batches.numbers, 16)
         losses, turns = torch.zeros(len(numbers)), batches.blind if blind else batches.sighted
         for i in self.ranks.share(range(len(numbers))):
-            losses[i] = self.loss.in_use(
-                batches.network, batches.examples[int(numbers[i])], turns, i
-            )
+            losses[i] = self.loss.in_use(batches.network, batches.examples[numbers[i]], turns, i)
         return self.ranks.add(losses).numpy()

@@ -87,12 +87,12 @@ class Operator(torch.nn.Module):
         self.memo, self.by_case = Memo(PREDICTION_BYTES), Memo(0)
 
     @contextmanager
-    def caching(self, limit: float) -> Iterator[Memo]:
-        """Train, and keep so many bytes. Yields `by_case`."""
+    def caching(self, limit: float) -> Iterator[None]:
+        """Train, and keep so many bytes."""
         self.memo, self.by_case = (Memo(share * limit, lasting=0.9) for share in (7 / 8, 1 / 8))
         self.train()
         try:
-            yield self.by_case
+            yield
         finally:
             self.memo, self.by_case = Memo(PREDICTION_BYTES), Memo(0)
             self.eval()

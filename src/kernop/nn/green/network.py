@@ -13,7 +13,7 @@ from kernop.geometry import Domain
 from kernop.geometry.frame import Frame
 from kernop.geometry.lattice.rules import quadrature_rule
 from kernop.nn.green.plan import GreenPlan
-from kernop.nn.green.polynomials import count, polynomials
+from kernop.nn.green.polynomials import count, orders, polynomials
 from kernop.nn.green.shapes import Places, shapes
 from kernop.nn.operator import Case, Operator, Turn, View, chunks
 from kernop.nn.rows import mapped
@@ -82,6 +82,11 @@ class Green(Operator):
             outputs = outputs.unflatten(1, (len(points), -1)) + self.output_zeros
             results |= dict(zip(indices, outputs, strict=True))
         return torch.cat([results[index] for index in range(len(views))])
+
+    @property
+    def degrees(self) -> Float[Tensor, " function"]:
+        """The total degree of each of the polynomials in `places`."""
+        return self.free.new_tensor(orders(self.frame.dim, self.plan.finest).sum(axis=1))
 
     @property
     def output_zeros(self) -> Tensor:

@@ -1,7 +1,9 @@
 from kernop import learn
 from kernop.cli.flags import Data, Device, ModelFile, Output, ReadFlags, Stride, read_options
+from kernop.cli.modelpath import check_model_output
 from kernop.cli.text import counted, say
-from kernop.io.atomic import check_writable, refuse_inputs
+from kernop.io.atomic import refuse_inputs
+from kernop.io.paths import expand
 from kernop.io.reading import read_files
 
 
@@ -20,7 +22,7 @@ def calibrate(
     Args:
         output: The model file to write. It may be MODEL itself, whose weights do not change.
     """
-    check_writable(output)
+    check_model_output(output, expand(data))
     surrogate = learn.load(model, device)
     fields = [*surrogate.inputs, *surrogate.outputs]
     read = read_files(data, read_options(reading), fields, stride=stride, like=surrogate)

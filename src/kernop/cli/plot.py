@@ -53,7 +53,11 @@ def plot(
         return
     if show != "prediction" and model is None:
         raise KernopError(f"--show {show} draws what a model has learnt. Give it with --model.")
+    if source and show == "prediction":
+        raise KernopError("--source belongs to --show kernel or response. Give one of those.")
     surrogate = learn.load(model) if model else None
+    if surrogate and source and len(source) != (dim := surrogate.codec.frame.dim):
+        raise KernopError(f"--source has {len(source)} coordinates. Give {dim}, for one point.")
     names = None if surrogate else fields
     samples = read_files(data, read_options(reading), names, stride=stride, like=surrogate).samples
     if not 0 <= sample < len(samples):

@@ -17,6 +17,7 @@ from kernop.io.predictions import read_queries
 from kernop.io.reading import read_files
 
 POINTS_AT_ONCE = 2**18
+Arrays = dict[str, np.ndarray]
 
 
 def predict(
@@ -54,19 +55,30 @@ def predict(
         raise KernopError(
             f"{model} takes no steps in time. Leave --steps out, or train with --evolve."
         )
+    if interval is not None:
+        from kernop.learn.conformal import band_rank
+
+        band_rank(surrogate, interval)
+    suffixes = [""] if interval is None else ["", "_lower", "_upper"]
+    names = [name + suffix for name in surrogate.outputs for suffix in suffixes]
+    if len(set(names)) < len(names):
+        raise KernopError(
+            f"An edge of a band would take the name of an output: {', '.join(names)}. "
+            "Leave --interval out, or train with other names."
+        )
     read = read_files(data, read_options(reading), surrogate.inputs, stride=stride, like=surrogate)
     targets = read_queries(at, read) if at else read.samples
 
     evolve = set(surrogate.config.evolve)
     timed = evolve if steps else (set(read.options.timed or ()) & set(surrogate.outputs)) - evolve
 
-    def fields(arrays: dict[str, np.ndarray], target: Sample) -> dict[str, Field]:
-        bands = {} if interval is None else surrogate.interval(arrays, interval)
+    def fields(arrays: Arrays, target: Sample, whole: Arrays | None = None) -> dict[str, Field]:
+        bands = {} if interval is None else _bands(surrogate, interval, arrays, whole or arrays)
         found = {}
         for spec in surrogate.description.outputs:
             cells = at is None and target.targets.cell_count and spec.place == "cells"
             each = arrays[spec.name], *bands.get(spec.name, ())
-            for suffix, values in zip(("", "_lower", "_upper"), each, strict=False):
+            for suffix, values in zip(suffixes, each, strict=True):
                 place: Place = "cells" if cells else "points"
                 found[spec.name + suffix] = Field(values, place, spec.kind, spec.name in timed)
         return found
@@ -74,7 +86,8 @@ def predict(
     def results() -> Iterator[tuple[Sample, dict[str, Field]]]:
         if at:
             for given, query in zip(read.samples, targets, strict=True):
-                yield query, fields(surrogate.predict(given, query.domain.points), query)
+                whole = None if interval is None else surrogate.predict(given)
+                yield query, fields(surrogate.predict(given, query.domain.points), query, whole)
             return
         for batch in _batches(read.samples, POINTS_AT_ONCE // (steps or 1)):
             found = surrogate.rollout(batch, steps) if steps else surrogate.predict(batch)
@@ -82,10 +95,17 @@ def predict(
                 yield sample, fields(arrays, sample)
 
     renamed = destination.write(read, targets, results(), bool(timed))
-    names = [
-        f"{name} (as {renamed[name]})" if name in renamed else name for name in surrogate.outputs
-    ]
+    names = [f"{name} (as {renamed[name]})" if name in renamed else name for name in names]
     say(f"Wrote {', '.join(names)} for {counted(len(targets), 'sample')} to {output}")
+
+
+def _bands(
+    model: "learn.Surrogate", level: float, arrays: Arrays, whole: Arrays
+) -> dict[str, tuple[np.ndarray, np.ndarray]]:
+    """A band's width follows from the `whole` field, of which a few probes say nothing."""
+    bands = model.interval(whole, level)
+    reach = {name: (upper - lower).max(axis=0) / 2 for name, (lower, upper) in bands.items()}
+    return {name: (arrays[name] - reach[name], arrays[name] + reach[name]) for name in bands}
 
 
 def _batches(samples: Iterable[Sample], most: int) -> Iterator[list[Sample]]:

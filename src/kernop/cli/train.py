@@ -18,12 +18,11 @@ from kernop.cli.flags import (
     given,
     read_options,
 )
+from kernop.cli.modelpath import check_model_output
 from kernop.cli.progress import training_bar
 from kernop.cli.text import counted, say
 from kernop.errors import KernopError
-from kernop.io.atomic import check_writable, refuse_inputs
-from kernop.io.formats import FORMATS
-from kernop.io.kinds import READERS
+from kernop.io.atomic import refuse_inputs
 from kernop.io.paths import expand
 from kernop.io.reading import read_files
 from kernop.learn.config import Config
@@ -73,9 +72,7 @@ def train(
         resume: Go on from the checkpoint of an unfinished run, if there is one.
         memory: The GiB in which to keep samples and graphs (default 4, or a sixth of all).
     """
-    check_writable(output, [*expand(data), *filter(None, [config])])
-    if output.suffix.lower() in (*FORMATS, *READERS):
-        raise KernopError(f"{output} has the ending of a data file. End it in .safetensors.")
+    check_model_output(output, [*expand(data), *filter(None, [config])])
     chosen = (Config.from_toml(config) if config else Config()).updated(given(settings))
     if not (outputs or chosen.evolve):
         raise KernopError("Name the fields to predict with --outputs, or with --evolve.")

@@ -3,7 +3,7 @@ VENV ?= .venv
 BIN := $(VENV)/bin
 INSTALL := $(BIN)/pip install --quiet --constraint constraints.txt --editable
 
-.PHONY: demo test test-triton lint bench gpu reproduce reproduce-quick
+.PHONY: demo test test-triton test-package lint bench gpu reproduce reproduce-quick
 
 demo: $(VENV)/.package
 	$(BIN)/kernop demo
@@ -15,6 +15,10 @@ test: $(VENV)/.dev
 test-triton: $(VENV)/.dev $(VENV)/.triton
 	TRITON_INTERPRET=1 $(BIN)/pytest tests/triton/test_interpreted.py
 	$(BIN)/pytest tests/triton/test_compiled.py
+
+# Installs the committed tree, as a wheel and from a git URL, into a new environment.
+test-package:
+	PYTHON=$(PYTHON) .ci/test-package
 
 lint: $(VENV)/.dev
 	$(BIN)/ruff check .

@@ -1,4 +1,5 @@
 import shlex
+import shutil
 from types import SimpleNamespace
 
 import pytest
@@ -26,3 +27,10 @@ def kernop(tmp_path, monkeypatch, capsys):
         return SimpleNamespace(out=out, err=err)
 
     return run
+
+
+@pytest.fixture
+def run(kernop, trained, tmp_path):
+    """The same, in a copy of the folder that the module's `trained` has made."""
+    shutil.copytree(trained, tmp_path, dirs_exist_ok=True)
+    return kernop

@@ -1,7 +1,6 @@
 """The flags of `train` that change what a model is, and the commands that then use it."""
 
 import json
-import shutil
 from pathlib import Path
 
 import numpy as np
@@ -40,12 +39,6 @@ def trained(tmp_path_factory):
             patch.chdir(folder)
             assert main(["train", *line.split()]) == 0
     return folder
-
-
-@pytest.fixture
-def run(kernop, trained, tmp_path):
-    shutil.copytree(trained, tmp_path, dirs_exist_ok=True)
-    return kernop
 
 
 def test_a_green_model_is_scored_and_drawn(run):

@@ -1,5 +1,4 @@
 import json
-import shutil
 
 import numpy as np
 import pytest
@@ -27,12 +26,6 @@ def trained(tmp_path_factory):
         ]:
             assert main(line.split()) == 0
     return folder
-
-
-@pytest.fixture
-def run(kernop, trained, tmp_path):
-    shutil.copytree(trained, tmp_path, dirs_exist_ok=True)
-    return kernop
 
 
 def test_check_passes_ordinary_inputs_and_names_a_shifted_one(run):

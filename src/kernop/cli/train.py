@@ -102,7 +102,7 @@ def _say_report(model: "learn.Surrogate") -> None:
     report, fitted = model.report, model.config.model == "green"
     say(
         f"Trained {report['parameters']:,} parameters on {counted(report['samples'], 'sample')} "
-        + ("by least squares" if fitted else f"for {report['epochs']:.0f} epochs")
+        + ("by least squares" if fitted else f"for {counted(round(report['epochs']), 'epoch')}")
         + f" in {report['seconds']:.0f} s"
         + f", on {report['processes']} processes" * (report["processes"] > 1)
     )

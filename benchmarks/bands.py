@@ -22,8 +22,8 @@ model.calibrate(pairs(calibration, 2))
 print_head("Grid", "Whole fields inside", "Points inside", "Half-width over the greatest u")
 for stride in (2, 1, 3):
     samples, inside, widths = pairs(fresh, stride), [], []
-    for sample, predicted in zip(samples, model.predict(samples), strict=True):
-        lower, upper = model.interval(predicted, LEVEL)["u"]
+    for sample in samples:
+        lower, upper = model.interval(sample, LEVEL)["u"]
         inside.append(((lower <= sample["u"]) & (sample["u"] <= upper)).mean())
         widths.append((upper - lower).mean() / 2 / sample["u"].max())
     shares = np.mean(np.equal(inside, 1)), np.mean(inside), np.mean(widths)

@@ -73,7 +73,7 @@ def test_a_band_goes_into_a_copy_of_the_mesh(run):
     out = run("predict banded line.vtu --interval 0.9 -o p.vtu").out
     assert "u (as u_predicted), u_lower, u_upper" in out
     model, copy = learn.load("banded"), pv.read("p.vtu")
-    band = model.interval(model.predict(read("line.vtu")[0]), 0.9)["u"]
+    band = model.interval(read("line.vtu")[0], 0.9)["u"]
     np.testing.assert_allclose([copy["u_lower"], copy["u_upper"]], band, atol=1e-7)
 
 

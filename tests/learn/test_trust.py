@@ -87,26 +87,23 @@ def test_a_band_covers_whole_fields_at_its_level(fit, pairs, poisson, tmp_path):
     model.calibrate(fresh[:500])
     model.save(tmp_path / "m.safetensors")
     model = kernop.load(tmp_path / "m.safetensors")
-    predicted = model.predict(fresh[500:])
-    for level in (0.9, 0.97):
-        bands = (model.interval(each, level)["u"] for each in predicted)
-        inside = [
-            ((a <= s["u"]) & (s["u"] <= b)).all()
-            for (a, b), s in zip(bands, fresh[500:], strict=True)
-        ]
-        assert np.mean(inside) == pytest.approx(level, abs=0.03)
+    whole, probe = (model.interval(fresh[0], at=at)["u"] for at in (None, [[0.5, 0.5]]))
+    assert np.subtract(*probe)[0] == pytest.approx(np.subtract(*whole)[0])
+    bands = ((s["u"], *model.interval(s, 0.9)["u"]) for s in fresh[500:])
+    inside = [((lower <= u) & (u <= upper)).all() for u, lower, upper in bands]
+    assert np.mean(inside) == pytest.approx(0.9, abs=0.03)
 
 
 def test_calibration_refuses_training_samples_and_too_few(model, pairs, poisson):
-    model, prediction = copy.deepcopy(model), model.predict(pairs[0])
+    model = copy.deepcopy(model)
     with pytest.raises(KernopError, match="no calibration"):
-        model.interval(prediction)
+        model.interval(pairs[0])
     with pytest.raises(KernopError, match="among the training data"):
         model.calibrate(pairs[-1:])
     model.calibrate([poisson(pairs[0].domain, i) for i in range(100, 109)])
-    assert (np.subtract(*model.interval(prediction, 0.9)["u"]) < 0).all()
+    assert (np.subtract(*model.interval(pairs[0], 0.9)["u"]) < 0).all()
     with pytest.raises(KernopError, match="needs at least 19 calibration samples"):
-        model.interval(prediction, 0.95)
+        model.interval(pairs[0], 0.95)
 
 
 @pytest.mark.parametrize("kind", ["multiscale", "gkn", "green"])

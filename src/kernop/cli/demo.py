@@ -38,6 +38,8 @@ def demo(*, output: Output = Path("kernop-demo"), minutes: float = 1.0) -> None:
                 HELD_OUT_PAIRS, FINE, seed=1, progress=lambda done: update(TRAINING_PAIRS + done)
             )
         with training_bar() as report:
+            # A first run on a machine compiles, which should not use up the minutes.
+            learn.fit(_on_grid(training, TRAINED)[:2], ["a"], ["u"], config=config, epochs=1)
             model = learn.fit(
                 _on_grid(training, TRAINED), ["a"], ["u"], config=config, progress=report
             )

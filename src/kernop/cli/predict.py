@@ -45,6 +45,8 @@ def predict(
         interval: For a calibrated model: add NAME_lower and NAME_upper, between which a whole field
             lies with this chance, as in 0.9.
     """
+    from kernop.learn.conformal import band_rank, half_widths  # not for --help: it needs torch
+
     destination = Destination(output, [model, *expand(data), *(expand(at) if at else [])], form)
     if steps is not None and (steps < 1 or at):
         raise KernopError(
@@ -56,8 +58,6 @@ def predict(
             f"{model} takes no steps in time. Leave --steps out, or train with --evolve."
         )
     if interval is not None:
-        from kernop.learn.conformal import band_rank
-
         band_rank(surrogate, interval)
     suffixes = [""] if interval is None else ["", "_lower", "_upper"]
     names = [name + suffix for name in surrogate.outputs for suffix in suffixes]
@@ -73,11 +73,12 @@ def predict(
     timed = evolve if steps else (set(read.options.timed or ()) & set(surrogate.outputs)) - evolve
 
     def fields(arrays: Arrays, target: Sample, whole: Arrays | None = None) -> dict[str, Field]:
-        bands = {} if interval is None else _bands(surrogate, interval, arrays, whole or arrays)
+        reach = {} if interval is None else half_widths(surrogate, whole or arrays, interval)
         found = {}
         for spec in surrogate.description.outputs:
             cells = at is None and target.targets.cell_count and spec.place == "cells"
-            each = arrays[spec.name], *bands.get(spec.name, ())
+            each = [arrays[spec.name]]
+            each += [each[0] + sign * reach[spec.name] for sign in (-1, 1) if reach]
             for suffix, values in zip(suffixes, each, strict=True):
                 place: Place = "cells" if cells else "points"
                 found[spec.name + suffix] = Field(values, place, spec.kind, spec.name in timed)
@@ -97,15 +98,6 @@ def predict(
     renamed = destination.write(read, targets, results(), bool(timed))
     names = [f"{name} (as {renamed[name]})" if name in renamed else name for name in names]
     say(f"Wrote {', '.join(names)} for {counted(len(targets), 'sample')} to {output}")
-
-
-def _bands(
-    model: "learn.Surrogate", level: float, arrays: Arrays, whole: Arrays
-) -> dict[str, tuple[np.ndarray, np.ndarray]]:
-    """A band's width follows from the `whole` field, of which a few probes say nothing."""
-    bands = model.interval(whole, level)
-    reach = {name: (upper - lower).max(axis=0) / 2 for name, (lower, upper) in bands.items()}
-    return {name: (arrays[name] - reach[name], arrays[name] + reach[name]) for name in bands}
 
 
 def _batches(samples: Iterable[Sample], most: int) -> Iterator[list[Sample]]:

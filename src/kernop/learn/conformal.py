@@ -9,6 +9,7 @@ from collections.abc import Mapping, Sequence
 from typing import TYPE_CHECKING
 
 import numpy as np
+from numpy.typing import ArrayLike
 
 from kernop.errors import KernopError
 from kernop.geometry import Sample
@@ -28,10 +29,8 @@ LEAST_SPREAD = 0.2  # beside that of the training data
 def calibrate(model: "Surrogate", data: Sequence[Sample]) -> None:
     """Record the model's errors on samples that neither fitted nor selected it."""
     description, steps = model.description, set()
-    known, specs = (
-        set(description.fingerprints.split()),
-        [*description.inputs, *description.outputs],
-    )
+    known = set(description.fingerprints.split())
+    specs = [*description.inputs, *description.outputs]
     scores: dict[str, list[float]] = {name: [] for name in model.outputs}
     for sample, predicted in model.beside_truth(samples_in(data)):
         if sample_fingerprint(sample, specs) in known:
@@ -53,9 +52,26 @@ def calibrate(model: "Surrogate", data: Sequence[Sample]) -> None:
 
 
 def interval(
-    model: "Surrogate", prediction: Mapping[str, np.ndarray], level: float = 0.9
+    model: "Surrogate",
+    sample: Sample,
+    level: float = 0.9,
+    *,
+    at: ArrayLike | None = None,
+    steps: int | None = None,
 ) -> dict[str, tuple[np.ndarray, np.ndarray]]:
-    """The lower and upper edge of each field's band, for what `predict` or `rollout` gave."""
+    """The lower and upper edge of each field's band round `predict`, or with `steps`, `rollout`."""
+    if steps is not None and at is not None:
+        raise KernopError("A rollout lies on the sample's own points. Leave `at` or `steps` out.")
+    whole = model.predict(sample) if steps is None else model.rollout(sample, steps)
+    middle = whole if at is None else next(model.predictions([sample], at))
+    reach = half_widths(model, whole, level)
+    return {name: (values - reach[name], values + reach[name]) for name, values in middle.items()}
+
+
+def half_widths(
+    model: "Surrogate", prediction: Mapping[str, np.ndarray], level: float
+) -> dict[str, np.ndarray]:
+    """For each component, from the prediction of whole fields: a few probes have no spread."""
     rank, calibration, found = band_rank(model, level), model.description.calibration, {}
     assert calibration is not None
     for spec, unit in zip(model.description.outputs, _units(model, prediction), strict=True):
@@ -65,8 +81,7 @@ def interval(
                 f"The model was calibrated on {calibration.steps} steps, so its band says nothing "
                 f"of {steps}. Take fewer, or calibrate on longer series."
             )
-        reach = (calibration.scores[spec.name][rank - 1] * unit).astype(values.dtype)
-        found[spec.name] = values - reach, values + reach
+        found[spec.name] = (calibration.scores[spec.name][rank - 1] * unit).astype(values.dtype)
     return found
 
 

@@ -83,4 +83,4 @@ def test_the_module_runs_inspect_without_the_slow_imports(tmp_path):
     done = subprocess.run(line, cwd=tmp_path, capture_output=True, text=True, check=True)
     assert json.loads(done.stdout)["samples"] == 2
     assert "import 'numpy'" in done.stderr
-    assert "import 'torch'" not in done.stderr and "import 'matplotlib'" not in done.stderr
+    assert not any(f"import '{slow}'" in done.stderr for slow in ("torch", "matplotlib", "numba"))

@@ -10,8 +10,7 @@ from kernop.geometry.coincident import distinct, rounded
 from kernop.geometry.domain import Domain
 from kernop.geometry.keys import unshared
 from kernop.geometry.periodic import SEAM_TOLERANCE, image_shifts, wrapped
-from kernop.geometry.simplices import cell_corners, longest_edges, simplex_measures
-from kernop.geometry.tree import padded
+from kernop.geometry.simplices import cell_corners, longest_edges, padded, simplex_measures
 from kernop.geometry.triangulation import carved_delaunay, triangulate
 
 

@@ -3,20 +3,23 @@
 import hashlib
 from collections.abc import Callable, Hashable
 from functools import cached_property
-from typing import Any, Self, TypeVar
+from typing import TYPE_CHECKING, Any, Self, TypeVar
 
 import numpy as np
 from jaxtyping import Float, Int
 from numpy.typing import ArrayLike
-from scipy.sparse import csr_array
-from scipy.spatial import KDTree
 
 from kernop.errors import KernopError
 from kernop.geometry.checks import checked_cells, checked_period, checked_points, checked_weights
-from kernop.geometry.cloud import Cloud
 from kernop.geometry.grid import Grid
 from kernop.geometry.simplices import cell_corners, corner_sums, longest_edges, simplex_measures
 from kernop.geometry.tiling import Simplices, Split, Tiling
+
+# SciPy and Numba take longer to import than most files to read, so they load where they are used.
+if TYPE_CHECKING:
+    from scipy.sparse import csr_array
+
+    from kernop.geometry.cloud import Cloud
 
 T = TypeVar("T")
 
@@ -82,8 +85,10 @@ class Domain:
         return self._split.parents
 
     @cached_property
-    def cloud(self) -> Cloud:
+    def cloud(self) -> "Cloud":
         """What the points alone say about the domain."""
+        from kernop.geometry.cloud import Cloud
+
         return Cloud(self.points, self.period, self._dim)
 
     @property
@@ -175,21 +180,23 @@ class Domain:
         return _applied(self._means(np.arange(len(values)), len(values)), values)
 
     @cached_property
-    def cell_means(self) -> csr_array:
+    def cell_means(self) -> "csr_array":
         """The matrix of `cells_to_points`."""
         return self._means(self.parents, self.cell_count)
 
-    def _means(self, columns: Int[np.ndarray, " simplex"], width: int) -> csr_array:
+    def _means(self, columns: Int[np.ndarray, " simplex"], width: int) -> "csr_array":
         """For values of which each simplex takes the one in its column."""
+        from scipy import sparse, spatial
+
         simplices = self._split.simplices
         measures, columns = (a.repeat(simplices.shape[1]) for a in (self.simplex_measures, columns))
         totals = np.bincount(simplices.ravel(), measures, len(self))
         donors, loose = np.arange(len(self)), totals == 0
         shares = measures / np.where(loose, 1, totals)[simplices.ravel()]
-        means = csr_array((shares, (simplices.ravel(), columns)), (len(self), width))
+        means = sparse.csr_array((shares, (simplices.ravel(), columns)), (len(self), width))
         if not loose.any():
             return means
-        _, nearest = KDTree(self.points[~loose]).query(self.points[loose])
+        _, nearest = spatial.KDTree(self.points[~loose]).query(self.points[loose])
         donors[loose] = donors[~loose][nearest]
         return means[donors]
 
@@ -230,6 +237,6 @@ class Domain:
         return Domain(centroids, weights=np.abs(totals), period=self.period, dim=self.dim)
 
 
-def _applied(matrix: csr_array, values: np.ndarray) -> np.ndarray:
+def _applied(matrix: "csr_array", values: np.ndarray) -> np.ndarray:
     rows = (matrix @ values.reshape(len(values), -1)).reshape(-1, *values.shape[1:])
     return rows.astype(np.result_type(values, np.float32))

@@ -5,7 +5,8 @@ import numpy as np
 from jaxtyping import Float, Int
 
 from kernop.geometry.periodic import image_shifts, wrapped
-from kernop.geometry.tree import Tree, build_tree, gather, padded, select
+from kernop.geometry.simplices import padded
+from kernop.geometry.tree import Tree, build_tree, gather, select
 
 
 class Neighbourhoods:

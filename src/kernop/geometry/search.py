@@ -11,7 +11,8 @@ from kernop.errors import KernopError
 from kernop.geometry.checks import checked_period, checked_points
 from kernop.geometry.memory import memory_limit
 from kernop.geometry.periodic import image_shifts, wrapped
-from kernop.geometry.tree import Tree, build_tree, gather, padded
+from kernop.geometry.simplices import padded
+from kernop.geometry.tree import Tree, build_tree, gather
 
 # An index, and the least that any use of an edge keeps beside it.
 BYTES_PER_EDGE = 16

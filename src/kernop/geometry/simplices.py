@@ -6,7 +6,12 @@ import numpy as np
 from jaxtyping import Float, Int
 
 from kernop.geometry.periodic import SEAM_TOLERANCE, displacements
-from kernop.geometry.tree import padded
+
+
+def padded(array: Float[np.ndarray, "*batch dim"]) -> Float[np.ndarray, "*batch 3"]:
+    result = np.zeros((*array.shape[:-1], 3))
+    result[..., : array.shape[-1]] = array
+    return result
 
 
 def cell_corners(

@@ -22,12 +22,6 @@ class Tree(NamedTuple):
     boxes: Float[np.ndarray, "node 6"]  # lower corner, upper corner
 
 
-def padded(array: Float[np.ndarray, "*batch dim"]) -> Float[np.ndarray, "*batch 3"]:
-    result = np.zeros((*array.shape[:-1], 3))
-    result[..., : array.shape[-1]] = array
-    return result
-
-
 def build_tree(items: Float[np.ndarray, "item corner 3"], leaf_size: int) -> Tree:
     """A tree over points (one corner) or simplices, split at the median of the widest axis."""
     count = len(items)

@@ -12,7 +12,8 @@ from kernop.geometry.checks import checked_points
 from kernop.geometry.closest import signed_distances
 from kernop.geometry.domain import Domain
 from kernop.geometry.periodic import image_shifts, wrapped
-from kernop.geometry.tree import Tree, build_tree, in_chunks, padded
+from kernop.geometry.simplices import padded
+from kernop.geometry.tree import Tree, build_tree, in_chunks
 
 
 @dataclass(frozen=True, eq=False)

@@ -5,7 +5,7 @@ from pathlib import Path
 
 from kernop.errors import KernopError
 from kernop.geometry import Sample
-from kernop.geometry.tree import padded
+from kernop.geometry.simplices import padded
 from kernop.io.atomic import PathLike, replacing
 from kernop.io.kinds import ending, with_extra
 

@@ -16,9 +16,10 @@ from kernop.geometry.frame import Frame
 from kernop.geometry.lattice import Hierarchy, Sampler, Scales, spanning
 from kernop.geometry.nodes import Strata, strata_of, variation
 from kernop.integral import Graph
+from kernop.nn.inputs import inputs_at
 from kernop.nn.kernel import KernelIntegral
 from kernop.nn.operator import Case, Operator, Turn, View, chunks, position_features, told_positions
-from kernop.nn.rows import Rows, joined, mapped, plain, tensor, turned
+from kernop.nn.rows import Rows, joined, mapped, picked, plain, tensor, turned
 from kernop.nn.settings import GknSettings
 
 CHUNK_NUMBERS = 2**24  # in the hidden layers of a chunk's edges
@@ -100,19 +101,19 @@ class GraphKernelNetwork(Operator):
         # tell, so some points that only receive must be targets too.
         free = case.targets is domain and not moved
         drawn = nystrom_nodes(case.targets, -(-self.settings.nodes // (4 if free else 1)), rng=rng)
-        queries = self._queries(case, sources, Sampler(domain), drawn.indices)
+        queries = self._queries(case, sources, drawn.indices)
         if free:
             drawn = Nodes(np.r_[nodes.indices, drawn.indices], np.r_[nodes.weights, drawn.weights])
         return View(drawn.indices, len(drawn.indices), 0, (own, queries), drawn.weights)
 
     def views(self, case: Case) -> Iterator[View]:
         nodes, case = self._nodes(case), self._smoothed(case)
-        (sources, values), sampler = self._fixed_sources(case, nodes), Sampler(case.domain)
+        sources, values = self._fixed_sources(case, nodes)
         own = self._own(case, sources, values)
         numbers = int(own.edges.graph.degrees.max()) * sum(self.settings.hidden)
         length = max(len(sources.points), CHUNK_NUMBERS // numbers)
         for chunk in chunks(len(case.targets), length):
-            queries = self._queries(case, sources, sampler, chunk)
+            queries = self._queries(case, sources, chunk)
             count = len(queries.features)
             yield View(chunk, count, (count + len(own.features)) * numbers // 4, (own, queries))
 
@@ -233,13 +234,14 @@ class GraphKernelNetwork(Operator):
         edges = self._edges(case.domain, sources, sources.points)
         return _Points(self._features(case, values, sources.points), edges)
 
-    def _queries(
-        self, case: Case, sources: _Sources, sampler: Sampler, which: np.ndarray | slice
-    ) -> _Points:
+    def _queries(self, case: Case, sources: _Sources, which: np.ndarray | slice) -> _Points:
         points = case.targets.points[which]
         key = (case.targets.key, which.start, which.stop) if isinstance(which, slice) else None
         edges = self._edges(case.domain, sources, points, key)
-        return _Points(self._features(case, case.values_at(which, sampler), points), edges)
+        picks = self.memo.get(
+            key and (case.domain.key, key, "inputs"), lambda: inputs_at(case, which)
+        )
+        return _Points(self._features(case, picked(case.values, picks), points), edges)
 
     def _edges(
         self, domain: Domain, sources: _Sources, targets: np.ndarray, key: Hashable = "nodes"

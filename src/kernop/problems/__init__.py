@@ -1,5 +1,6 @@
 """Reference solvers that generate data. Each module has `generate(samples, resolution, seed=)`."""
 
-from kernop.problems import airfoil, burgers, darcy, darcy_mesh, heat3d, poisson1d, poisson2d
+import lazy_loader
 
-__all__ = ["airfoil", "burgers", "darcy", "darcy_mesh", "heat3d", "poisson1d", "poisson2d"]
+# The names are listed in __init__.pyi, and load on first use: grids need no scikit-fem.
+__getattr__, __dir__, __all__ = lazy_loader.attach_stub(__name__, __file__)

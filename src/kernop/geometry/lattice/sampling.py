@@ -12,8 +12,8 @@ from kernop.geometry.lattice.lattice import Lattice, Points
 from kernop.geometry.lattice.level import Level
 from kernop.geometry.lattice.planes import linear_fit
 from kernop.geometry.periodic import displacements, wrapped
+from kernop.geometry.simplices import padded
 from kernop.geometry.sparse import sparse_rows
-from kernop.geometry.tree import padded
 
 
 class Sampler:

@@ -11,7 +11,7 @@ import numpy as np
 import pyvista as pv
 from meshio._vtk_common import meshio_to_vtk_type
 
-from kernop.geometry.tree import padded
+from kernop.geometry.simplices import padded
 from kernop.io.formats import damaged, decoding
 from kernop.io.kinds import MOST_MESH_BYTES, check_bytes
 from kernop.io.meshes.attach import attach

@@ -9,8 +9,7 @@ from scipy.sparse import coo_array
 from scipy.sparse.csgraph import connected_components
 
 from kernop.geometry import Domain
-from kernop.geometry.simplices import corner_sums
-from kernop.geometry.tree import padded
+from kernop.geometry.simplices import corner_sums, padded
 from kernop.io.meshes.messages import complaints
 
 _KNOWN: WeakKeyDictionary[Domain, np.ndarray] = WeakKeyDictionary()

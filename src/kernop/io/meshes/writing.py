@@ -10,7 +10,7 @@ from vtkmodules.vtkCommonDataModel import vtkFieldData
 from vtkmodules.vtkIOLegacy import vtkDataSetWriter
 
 from kernop.geometry import Domain, Field
-from kernop.geometry.tree import padded
+from kernop.geometry.simplices import padded
 from kernop.io.meshes.attach import attach
 from kernop.io.meshes.cells import SIMPLEX, top_cells
 from kernop.io.meshes.messages import complaints

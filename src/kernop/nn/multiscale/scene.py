@@ -10,6 +10,7 @@ from kernop.geometry import Domain, nearest_wall, tangent_projectors
 from kernop.geometry.frame import Frame
 from kernop.geometry.lattice import Hierarchy, Sampler
 from kernop.integral.program import Stencil
+from kernop.nn.inputs import inputs_at
 from kernop.nn.multiscale.plan import WALL_SCALES, MultiscalePlan
 from kernop.nn.multiscale.stencils import Within, resampling, transfers
 from kernop.nn.operator import Case, position_features
@@ -63,8 +64,7 @@ class Scene:
         if plan.head:
             features = self._positions(points, self.frame.centre, self.frame.extents)
             if case.values.shape[1] and not plan.apart:
-                own = targets.key == self.domain.key
-                from_inputs = which if own else Sampler(self.domain).at(points)
+                from_inputs = inputs_at(case, which)
             if plan.shape == "walls":
                 features += self._walls(points, plan.finest_detail, plan.scales.base.step)
             if self.projectors is not None and targets.key == self.shaped.key:

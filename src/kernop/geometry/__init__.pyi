@@ -1,0 +1,15 @@
+from .dataset import Dataset as Dataset
+from .domain import Domain as Domain
+from .grid import Grid as Grid
+from .nodes import Nodes as Nodes
+from .nodes import nystrom_nodes as nystrom_nodes
+from .nodes import variation as variation
+from .periodic import displacements as displacements
+from .sample import Field as Field
+from .sample import Sample as Sample
+from .search import Neighbours as Neighbours
+from .search import radius_search as radius_search
+from .tangents import tangent_projectors as tangent_projectors
+from .triangulation import triangulate as triangulate
+from .walls import Wall as Wall
+from .walls import nearest_wall as nearest_wall

@@ -31,7 +31,7 @@ from kernop.io import write_arrays, write_fields
 from kernop.plot import sample_figure, save_figure
 
 POINTS = 3000
-GREEN = {"coefficients": 200}  # the cost of fitting them grows as their cube
+GREEN = {"coefficients": 200, "nodes": 100}  # its defaults would take most of the time
 
 
 @cache

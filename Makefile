@@ -3,7 +3,7 @@ VENV ?= .venv
 BIN := $(VENV)/bin
 INSTALL := $(BIN)/pip install --quiet --constraint constraints.txt --editable
 
-.PHONY: demo test test-triton test-package lint bench gpu reproduce reproduce-quick
+.PHONY: demo test test-triton test-package lint bench speed gpu reproduce reproduce-quick
 
 demo: $(VENV)/.package
 	$(BIN)/kernop demo
@@ -31,6 +31,9 @@ bench: $(VENV)/.bench
 	for name in nnconv accuracy scaling prediction curves geometries meshes evolution bands processes reading; do \
 		$(BIN)/python benchmarks/$$name.py || exit 1; \
 	done
+
+speed: $(VENV)/.bench
+	OMP_NUM_THREADS=1 $(BIN)/python benchmarks/features.py
 
 # Two experiments at a time, on one thread each; the longest first.
 EXPERIMENTS := resolution darcy85 nystrom poisson2d cheap_labels poisson1d kernels1d

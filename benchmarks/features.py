@@ -167,7 +167,7 @@ def memory(count=110, cap=1_200_000_000):
         peaks = []
         for samples in count, 10 * count:
             path, size = write(samples)
-            cost = of_process(f"train {path} {flags}", cap=cap)
+            cost = of_process(f"train {path} --dim 2 {flags}", cap=cap)
             print_row(name, samples, f"{size / 1e6:.0f}", cost)
             peaks.append(cost.megabytes)
         rise = peaks[1] / peaks[0] - 1

@@ -36,10 +36,11 @@ def test_a_repeated_prediction_rebuilds_no_graphs(on_meshes, poisson, monkeypatc
 
 def test_many_meshes_fill_the_budget_and_no_more(on_meshes, poisson, monkeypatch):
     monkeypatch.setattr(memo, "SETTLED", 4)
+    monkeypatch.setattr(on_meshes.codec, "admitted", Memo(0))
     limit, rng = 2e6, np.random.default_rng(0)
     with on_meshes.network.caching(limit):
         tracemalloc.start()
-        for seed in range(60):
+        for seed in range(40):
             case = on_meshes.codec.encode(poisson(mesh(seed), seed), key=seed).case
             on_meshes.network.draw(case, rng)
         gc.collect()

@@ -105,3 +105,14 @@ def test_the_response_of_any_model_matches_a_finite_difference(model, pairs):
     np.testing.assert_allclose(found, slope, atol=0.01 * abs(slope).max())
     with pytest.raises(KernopError, match="no single kernel"):
         model.kernel([[0, 0]], [[1, 1]])
+
+
+def test_a_steep_solution_for_zero_forcing_does_not_spoil_the_kernel():
+    def sample(seed):
+        pair = line_pair(seed, Y, Y)
+        return Sample(pair.domain, {"f": pair["f"], "u": pair["u"] + 0.1 * np.tanh(40 * (Y - 0.5))})
+
+    model = kernop.fit([sample(i) for i in range(30)], "f", "u", **SMALL)
+    true = exact(Y[:, None], Y)
+    assert np.linalg.norm(model.kernel(Y, Y) - true) < 0.02 * np.linalg.norm(true)
+    assert model.evaluate(sample(77))["u"].relative_l2 < 5e-3

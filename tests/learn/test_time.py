@@ -81,3 +81,14 @@ def test_a_field_without_frames_cannot_evolve(fit, pairs, model):
         fit(pairs, [], [], evolve="u")
     with pytest.raises(KernopError, match="takes no steps"):
         model.rollout(pairs[0], 3)
+
+
+def test_a_period_shorter_than_the_data_is_refused(fit):
+    x = np.linspace(0, 6.2, 20)
+    with pytest.raises(KernopError, match=r"span \[6.2\], which is more than the period \[1.0\]"):
+        fit(Sample(Domain(x, period=1), {"f": x, "u": x}))
+
+
+def test_scattered_points_in_a_channel_keep_their_area():
+    points = np.random.default_rng(0).random((1000, 2)) * [6.28, 1]
+    assert Domain(points, period=[6.28, 0]).measure == pytest.approx(6.28, rel=0.01)

@@ -11,6 +11,7 @@ from scipy.spatial import Delaunay
 import kernop
 from kernop import Domain, ExtrapolationWarning, Field, KernopError, Sample
 from kernop.geometry.refinement import unevenly_refined
+from kernop.learn import ranges
 
 
 @pytest.fixture(scope="module")
@@ -131,3 +132,21 @@ def test_gradients_for_fields_and_parameters_match_finite_differences(fit, domai
         lambda f, k: model(Sample(domain) if periodic else new, {"f": f, "k": k})["u"],
         (f, k), eps=1e-4, fast_mode=True,
     )  # fmt: skip
+
+
+def test_a_sweep_over_decades_does_not_admit_far_smaller_values():
+    collector = ranges.Collector()
+    for value in np.logspace(2, 5, 30):
+        collector.add({'"Re"': (value, 0)})
+    flagged = [
+        bool(ranges.outside(collector.ranges(), {'"Re"': (x, 0)})) for x in (-1e3, 1, 90, 1e5, 3e5)
+    ]
+    assert flagged == [True, True, False, False, True]
+
+
+def test_calibration_knows_a_run_in_another_type_and_counts_it_once(model, pairs, poisson):
+    model, new = copy.deepcopy(model), [poisson(pairs[0].domain, i) for i in (100, 101)]
+    with pytest.raises(KernopError, match="among the training data"):
+        model.calibrate([Sample(pairs[0].domain, {n: pairs[0][n].astype("f4") for n in "fu"})])
+    model.calibrate(new * 3)
+    assert len(model.description.calibration.scores["u"]) == 2

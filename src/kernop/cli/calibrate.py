@@ -29,6 +29,8 @@ def calibrate(
     refuse_inputs([output], read.files)
     surrogate.calibrate(read.dataset)
     surrogate.save(output)
-    count = len(read.samples)
+    calibration = surrogate.description.calibration
+    assert calibration is not None
+    count = len(calibration.scores[surrogate.outputs[0]])
     say(f"Calibrated on {counted(count, 'sample')}, for levels up to {count / (count + 1):.4g}")
     say(f"Wrote {output}")

@@ -1,3 +1,4 @@
+from dataclasses import replace
 from pathlib import Path
 from typing import Any, Literal
 
@@ -5,6 +6,7 @@ from kernop import learn
 from kernop.cli.flags import Data, Names, Output, ReadFlags, Stride, comma_list, read_options
 from kernop.cli.text import say
 from kernop.errors import KernopError
+from kernop.geometry import Sample
 from kernop.io.history import read_history
 from kernop.io.paths import expand
 from kernop.io.reading import read_files
@@ -74,12 +76,23 @@ def plot(
         shown = fields or known
         if unknown := set(shown) - set(known):
             raise KernopError(f'{model} has no field "{min(unknown)}". It has {", ".join(known)}.')
-        if surrogate.config.evolve:
-            ((_, predicted),) = surrogate.beside_truth([samples[sample]])
-        else:
-            predicted = surrogate.predict(samples[sample])
+        drawn, predicted = _last_frame(surrogate, samples[sample])
         prediction = {name: values for name, values in predicted.items() if name in shown}
         inputs = [name for name in surrogate.inputs if name in shown and name not in predicted]
-        figure = comparison_figure(samples[sample], prediction, inputs)
+        figure = comparison_figure(drawn, prediction, inputs)
     save_figure(figure, output)
     say(f"Wrote {output}")
+
+
+def _last_frame(model: "learn.Surrogate", sample: Sample) -> tuple[Sample, dict]:
+    """The sample and its prediction; of a series, both at the end of the rollout."""
+    if not model.config.evolve:
+        return sample, model.predict(sample)
+    steps, fields = sample[model.outputs[0]].shape[1] - 1, dict(sample.fields)
+    for name in model.outputs:
+        fields[name] = replace(fields[name], values=sample[name][:, -1], timed=False)
+        if not steps:  # an initial state, without a truth
+            del fields[name]
+    frames = model.rollout(sample, steps or 1)
+    last = Sample(sample.domain, fields, name=f"{sample.name}, after step {steps or 1}")
+    return last, {name: values[:, -1] for name, values in frames.items()}

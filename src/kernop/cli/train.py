@@ -114,6 +114,6 @@ def _say_report(model: "learn.Surrogate") -> None:
         baseline = report["baseline"][name]
         say(f"Relative L2 error of {name} on {held_out}: {error:.4g} ({rival}: {baseline:.4g})")
     if model.description.homogeneous:
-        say("Nothing depends on the position along the periodic axes, so the model ignores it")
+        say("The position along the periodic axes did not help, so the model ignores it")
     if report["epochs"] < 1:
         say("The time ran out before one pass over the data. Give more --minutes.")

@@ -53,6 +53,11 @@ class Frame:
             raise KernopError(
                 "All the points of a sample coincide. Give points that span a domain."
             )
+        if ((upper - lower > 1.05 * first.period) & (first.period > 0)).any():
+            raise KernopError(
+                f"The points span {(upper - lower).tolist()}, which is more than the period "
+                f"{first.period.tolist()}. Give the period in the units of the coordinates."
+            )
         upper = np.where(first.period, lower + first.period, upper)
         axes = np.flatnonzero(upper - lower > FLAT * (upper - lower).max())
         low, high, period = (tuple(a[axes].tolist()) for a in (lower, upper, first.period))
@@ -73,6 +78,10 @@ class Frame:
     @property
     def size(self) -> float:
         return float(self.extents.max())
+
+    def is_flat(self, domain: Domain) -> bool:
+        """Whether it has no extent along some axis, like the cells' centres of a single layer."""
+        return bool((np.ptp(domain.bounds, axis=0) < 1e-4 * self.extents).any())
 
     def admit(self, domains: list[Domain], name: str) -> list[Domain]:
         """A sample's domains with the model's axes and period, or a refusal."""

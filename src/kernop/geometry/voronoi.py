@@ -30,7 +30,7 @@ def voronoi_cells(
     box = np.array([[-1e300] * 3, [1e300] * 3])
     bounded = np.flatnonzero((period == 0) & (not embedded))
     box[:, bounded] = tree.boxes[1].reshape(2, 3)[:, bounded]
-    boxed = len(bounded) == dim and _reaches_corners(neighbourhoods, dim)
+    boxed = len(bounded) > 0 and _reaches_corners(neighbourhoods, dim)
     table = np.zeros((len(tree.order), 3))
 
     def refine(which: np.ndarray, count: int, rays: np.ndarray) -> np.ndarray:

@@ -18,7 +18,7 @@ from kernop.io.part import FileSample, Part
 from kernop.io.predictions import check_stackable, prediction_arrays
 from kernop.io.reading import Reading
 from kernop.io.results import Fields, Renamed, check_format, placed, write_file
-from kernop.io.series import frames_of, write_series
+from kernop.io.series import frames_of, without_stale_frames, write_series
 
 Results = Iterable[tuple[Sample, Fields]]
 WRITTEN = (*VTK, ".pvd", *TABLES, *FORMATS)
@@ -81,7 +81,7 @@ class Destination:
                 check_stackable(targets)
             return _write(self.path, pairs, axis)
         renamed: Renamed = {}
-        with staging(self.path) as stage:
+        with without_stale_frames(path for path, _ in plan), staging(self.path) as stage:
             for path, count in plan:
                 (file := stage / path.relative_to(self.path)).parent.mkdir(
                     exist_ok=True, parents=True
@@ -157,7 +157,7 @@ def _write(path: Path, results: Results, axis: SampleAxis | None) -> Renamed:
         return {}
     if ending(path) == ".pvd":
         check_writable(path)
-        with staging(path.parent) as stage:
+        with without_stale_frames([path]), staging(path.parent) as stage:
             return write_series(stage / path.name, results)
     ((sample, fields),) = results
     return write_file(path, sample, fields)

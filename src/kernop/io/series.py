@@ -1,13 +1,14 @@
 """Write a series that ParaView plays: NAME.pvd, and a .vtu for each frame in the folder NAME."""
 
 import re
-from collections.abc import Iterable
+from collections.abc import Iterable, Iterator
+from contextlib import contextmanager
 from pathlib import Path
 
 from kernop.errors import KernopError
 from kernop.geometry import Sample
 from kernop.io.atomic import replacing
-from kernop.io.kinds import with_extra
+from kernop.io.kinds import ending, with_extra
 from kernop.io.part import FileSample
 from kernop.io.results import Fields, Renamed, frame_of, mesh_encoder
 
@@ -38,11 +39,27 @@ def write_series(path: Path, results: Iterable[tuple[Sample, Fields]]) -> Rename
 
 
 def frames_of(path: Path) -> list[Path]:
-    """The files that writing this series may replace."""
+    """The files that writing this series replaces. Those of a solver are refused."""
     folder, pattern = path.with_suffix(""), re.compile(re.escape(path.stem) + r"_\d{4,}\.vtu")
     if folder.exists() and not folder.is_dir():
         raise KernopError(f"{path} needs a folder {folder}, which is a file. Give another name.")
-    return [file for file in folder.glob("*.vtu") if pattern.fullmatch(file.name)]
+    files = [file for file in folder.glob("*.vtu") if pattern.fullmatch(file.name)]
+    if foreign := set(files) - with_extra("meshes.pvd", path).written_frames(path):
+        raise KernopError(
+            f"The frames of {path} would replace {min(foreign)}, which is no frame of an earlier "
+            "prediction. Give the output another name."
+        )
+    return files
+
+
+@contextmanager
+def without_stale_frames(paths: Iterable[Path]) -> Iterator[None]:
+    """After success, remove the frames that these series had and no longer list."""
+    before = {path: frames_of(path) for path in paths if ending(path) == ".pvd"}
+    yield
+    for path, files in before.items():
+        for file in set(files) - with_extra("meshes.pvd", path).written_frames(path):
+            file.unlink()
 
 
 def _clock(sample: Sample, number: int) -> tuple[float, float]:

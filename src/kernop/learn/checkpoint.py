@@ -26,7 +26,7 @@ class RunFiles:
 
     def __init__(self, model: Path, resume: bool) -> None:
         self.model, self.checkpoint = model, model.with_name(f"{model.name}.checkpoint")
-        self.history = model.with_suffix(".history.jsonl")
+        self.history = model.with_name(model.name.removesuffix(".safetensors") + ".history.jsonl")
         for path in (model, self.checkpoint, self.history):
             check_writable(path)
         if self.checkpoint.exists() and not resume:

@@ -18,7 +18,7 @@ from kernop.learn.modelfile import Calibration
 from kernop.learn.samples import samples_in
 from kernop.learn.scores import true_rows
 from kernop.learn.specs import label
-from kernop.learn.survey import sample_fingerprint
+from kernop.learn.survey import fingerprint
 
 if TYPE_CHECKING:
     from kernop.learn.surrogate import Surrogate
@@ -28,16 +28,19 @@ LEAST_SPREAD = 0.2  # beside that of the training data
 
 def calibrate(model: "Surrogate", data: Sequence[Sample]) -> None:
     """Record the model's errors on samples that neither fitted nor selected it."""
-    description, steps = model.description, set()
+    description, steps, counted = model.description, set(), set()
     known = set(description.fingerprints.split())
     specs = [*description.inputs, *description.outputs]
     scores: dict[str, list[float]] = {name: [] for name in model.outputs}
     for sample, predicted in model.beside_truth(samples_in(data)):
-        if sample_fingerprint(sample, specs) in known:
+        if (mark := fingerprint(sample, specs)) in known:
             raise KernopError(
                 f"{label(sample)} was among the training data, so the band would be too narrow. "
                 "Calibrate on samples that the model has never seen."
             )
+        if mark in counted:  # a repeated run is no new evidence
+            continue
+        counted.add(mark)
         for spec, unit in zip(description.outputs, _units(model, predicted), strict=True):
             true = true_rows(sample, spec)
             errors = abs(predicted[spec.name].reshape(true.shape) - true)

@@ -34,6 +34,10 @@ def kernel(
     Those two need naming only where the model has several.
     """
     network, codec = model.network, model.codec
+    if model.config.evolve:
+        raise KernopError(
+            "A step in time is more than its kernel, since the field persists. Use `response`."
+        )
     if not isinstance(network, Green):
         raise KernopError(
             f"A {model.description.config.model} model has no single kernel. Use `response`, or "

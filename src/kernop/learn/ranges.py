@@ -77,17 +77,30 @@ class Collector:
             self.slacks[name] += slack
 
     def ranges(self) -> dict[str, Range]:
-        """A limit lies further out the longer its tail is, and the fewer the samples."""
         found = {}
-        for name, values in self.values.items():
-            least, low, high, greatest = np.quantile(values, [0, 0.1, 0.9, 1]).tolist()
-            slack = (self.slacks[name] + 3 * (greatest - least)) / len(values)
-            lower, upper = (
-                least - 1.5 * (low - least) - slack,
-                greatest + 1.5 * (greatest - high) + slack,
-            )
-            found[name] = Range(least, greatest, 0.0 if name == RESOLUTION else lower, upper)
+        for name, each in self.values.items():
+            values, slack = np.array(each), self.slacks[name] / len(each)
+            sign, chosen = -1 if values.max() < 0 else 1, name.startswith('"')
+            inner, outer = _limits(sign * values, chosen)
+            if (sign * values > 0).all():
+                low, high = np.exp(_limits(np.log(sign * values), chosen))
+                if chosen:  # a parameter, which may be swept over decades
+                    inner = max(inner, low)
+                else:  # a statistic, which may have a heavy tail
+                    outer = max(outer, high)
+            lower, upper = sorted([float(sign * (inner - slack)), float(sign * (outer + slack))])
+            found[name] = Range(min(each), max(each), 0.0 if name == RESOLUTION else lower, upper)
         return found
+
+
+def _limits(values: np.ndarray, chosen: bool) -> list[float]:
+    """Each lies further out the longer its tail is, and the fewer the values.
+
+    The ends of a sweep are `chosen`; those of a field's statistics fall by chance.
+    """
+    least, low, high, greatest = np.quantile(values, [0, 0.1, 0.9, 1]).tolist()
+    margin = (3 if chosen else 10) * (greatest - least) / len(values)
+    return [least - 1.5 * (low - least) - margin, greatest + 1.5 * (greatest - high) + margin]
 
 
 def outside(ranges: Mapping[str, Range], found: Statistics) -> dict[str, str]:

@@ -9,6 +9,7 @@ import numpy as np
 from kernop.errors import KernopError
 from kernop.geometry import Domain, Grid, Sample
 from kernop.geometry.frame import Frame
+from kernop.io.part import FileSample
 from kernop.learn import fields, ranges
 from kernop.learn.codec import REACH
 from kernop.learn.specs import FieldSpec, Specs, label
@@ -44,9 +45,12 @@ def survey(samples: Iterable[Sample], inputs: Specs, outputs: Specs) -> Survey:
     digests = {name: hashlib.sha256() for name in ["the geometry", *_titles([*inputs, *outputs])]}
 
     def visited() -> Iterator[tuple[str, list[Domain]]]:
+        intervals = None
         for sample in samples:
             yield label(sample), [sample.domain, sample.targets]
             steps.append(step_count(sample, outputs))
+            if outputs[0].evolved:
+                intervals = _even_intervals(sample, None if constants else intervals)
             reach = REACH * np.ptp(sample.domain.bounds, axis=0).max()
             seen = (
                 np.unique(np.linspace(0, steps[-1], FRAMES_SEEN).round())
@@ -66,7 +70,7 @@ def survey(samples: Iterable[Sample], inputs: Specs, outputs: Specs) -> Survey:
                 statistics.add(ranges.statistics(sample, inputs, state))
             grids.add(sample.targets.grid if len(grids) < 2 else None)
             parts = _digests(sample, [*inputs, *outputs])
-            fingerprints.append(fingerprint(parts))
+            fingerprints.append(fingerprint(sample, [*inputs, *outputs]))
             for digest, part in zip(digests.values(), parts, strict=True):
                 digest.update(part)
 
@@ -91,13 +95,27 @@ def step_count(sample: Sample, outputs: Specs) -> int:
     return max(counts.values(), default=2) - 1
 
 
-def sample_fingerprint(sample: Sample, specs: Sequence[FieldSpec]) -> str:
-    return fingerprint(_digests(sample, specs))
+def _even_intervals(sample: Sample, before: float | None) -> float | None:
+    """The time between its frames, if its files say. It must be that of the sample `before`."""
+    times = [step.time for step in sample.steps] if isinstance(sample, FileSample) else [None]
+    intervals = np.diff([time for time in times if time is not None])
+    if not len(intervals):
+        return before
+    if not np.allclose(intervals, before or intervals[0], rtol=0.02, atol=0):
+        raise KernopError(
+            f"{label(sample)} has time steps from {intervals.min():.4g} to {intervals.max():.4g}, "
+            f"but the model learns one of {before or intervals[0]:.4g}. Write the frames at even "
+            "times; if those differ between runs, give the step as a parameter in --inputs."
+        )
+    return float(intervals[0])
 
 
-def fingerprint(digests: list[bytes]) -> str:
-    """Of the fields alone, so that the same run on a mesh in another format is recognised."""
-    return hashlib.sha256(b"".join(digests[1:])).hexdigest()[:12]
+def fingerprint(sample: Sample, specs: Sequence[FieldSpec]) -> str:
+    """Of the fields alone, in float32, so that the same run in another format is recognised."""
+    digest = hashlib.sha256()
+    for name in _titles(specs).values():
+        digest.update(np.ascontiguousarray(sample[name], np.float32).data)
+    return digest.hexdigest()[:12]
 
 
 def _titles(specs: Sequence[FieldSpec]) -> dict[str, str]:

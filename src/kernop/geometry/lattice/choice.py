@@ -74,7 +74,7 @@ def choose_scales(
 def _aspect(domain: Domain, frame: Frame) -> Float[np.ndarray, " dim"]:
     """The sides of a typical cell, with product 1, if they differ much; as in a thin channel."""
     same = np.ones(frame.dim)
-    if not 1 < domain.dim == frame.dim:
+    if not 1 < domain.dim == frame.dim or frame.is_flat(domain):
         return same
     if domain.cells is None:
         points = np.random.default_rng(0).permutation(domain.points)[:TRIANGULATED_POINTS]

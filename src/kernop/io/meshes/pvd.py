@@ -40,9 +40,19 @@ def _joined(files: list[Path]) -> pv.DataSet:
     return whole
 
 
+def written_frames(path: Path) -> set[Path]:
+    """The files of a series that kernop wrote at this path, if it did."""
+    try:
+        root = ElementTree.parse(path).getroot()
+    except (FileNotFoundError, ElementTree.ParseError):
+        return set()
+    files = {path.parent / entry.get("file", "") for entry in root.iter("DataSet")}
+    return files if root.get("writer") == "kernop" else set()
+
+
 def write(path: Path, frames: Iterable[tuple[float, str]]) -> None:
     """From the time of each frame and its file, relative to the folder of `path`."""
-    root = ElementTree.Element("VTKFile", type="Collection", version="0.1")
+    root = ElementTree.Element("VTKFile", type="Collection", version="0.1", writer="kernop")
     collection = ElementTree.SubElement(root, "Collection")
     for time, file in frames:
         ElementTree.SubElement(collection, "DataSet", timestep=f"{time:.15g}", part="0", file=file)

@@ -23,6 +23,7 @@ from kernop.nn.operator import Case, Turn, chunks
 
 ROWS_PER_COEFFICIENT, FOLDS = 10, 5
 BLOCK = 48  # samples that share the kernel's values at a target
+SPARE = 8  # samples
 MOST_ROWS = 2000  # at a time
 
 
@@ -69,6 +70,17 @@ def _fit_wall(network: Green, domain: Domain) -> None:
     network.wall[:] = projection(basis, network.degrees[:size], (values + 0.02) ** -2) @ values
 
 
+def _without_offsets(constants: Tensor) -> Tensor:
+    """The projection that takes any u₀ out of these samples, if they are enough to spare it.
+
+    A u₀ that is too steep for the joint fit then cannot spoil the kernel; the remainder finds it.
+    """
+    identity = torch.eye(len(constants)).to(constants)
+    if len(constants) < SPARE + constants.shape[1]:
+        return identity
+    return identity - constants @ torch.linalg.pinv(constants)
+
+
 def _rows(
     network: Green, columns: Columns, groups: list[Group], rng: np.random.Generator
 ) -> Iterator[tuple[list[Case], Tensor, Tensor]]:
@@ -79,15 +91,17 @@ def _rows(
         sources = network.quadrature(examples[0].case.domain, turn)
         targets = examples[0].case.targets
         order = itertools.cycle(rng.permutation(len(targets)).tolist())
-        for block in (Group(examples[part], turn) for part in chunks(len(examples), BLOCK)):
+        blocks = -(-len(examples) // BLOCK)
+        for block in (Group(examples[first::blocks], turn) for first in range(blocks)):
             which, cases = np.fromiter(order, int, min(each, len(targets))), block.cases
             inputs, data = network.inputs(cases, sources, turn), block.truths(network, which)
             places = network.places(targets.points[which], turn)
             roots = new(1 + targets.weights[which, None, None] / targets.weights.mean()).sqrt()
+            apart = _without_offsets(inputs[1])
             # Varied, or the fit would build on the softening, which a finer mesh lacks.
             softenings = new(rng.uniform(0.6, 1.4, (len(which), 1)))
             length = min(2 * CACHED_PAIRS // len(sources.weights), MOST_ROWS // len(cases))
             for chunk in chunks(len(which), max(1, length)):
                 softened = sources._replace(radii=sources.radii * softenings[chunk])
                 design = columns.design(places.part(chunk), softened, *inputs)
-                yield cases, design * roots[chunk], data[chunk] * roots[chunk]
+                yield cases, apart @ design * roots[chunk], apart @ data[chunk] * roots[chunk]

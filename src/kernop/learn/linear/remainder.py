@@ -35,7 +35,9 @@ def fit_remainder(
     free, each = degrees.new_ones(1 + plan.constants), degrees.repeat_interleave(plan.fields)
     priors = [torch.cat([(1 + each) ** -decay, free]) for decay in (0, 1.5)]
     moments, errors = map(torch.cat, zip(*rows, strict=True))
-    found = by_leaving_out(moments, errors, priors)
+    offsets = by_leaving_out(moments[:, len(each) :], errors, [free])
+    found = by_leaving_out(moments, errors - moments[:, len(each) :] @ offsets, priors)
+    found[len(each) :] += offsets
     found = found.unflatten(1, (len(degrees), plan.outputs)).transpose(0, 1)
     network.factors[0] += found[:, : -len(free)].unflatten(1, (len(degrees), plan.fields))
     network.free += found[:, -len(free) :]
@@ -57,7 +59,9 @@ def _moments_and_errors(
         points = np.r_[targets.points, _between(targets)]
         error = mapped(error.flatten(1), Sampler(targets).at(points)).unflatten(1, error.shape[1:])
         places = network.places(points, turn)
-    fit = projection(places.polynomials, network.degrees, error.new_ones(len(error)))
+    weights = error.new_ones(len(error))
+    weights[len(which) :] = 1e-3
+    fit = projection(places.polynomials, network.degrees, weights)
     moments = torch.einsum("yj,syf->sjf", sources.places.polynomials, forces).flatten(1)
     return torch.cat([moments, constants], dim=1), torch.einsum("ix,xso->sio", fit, error).flatten(
         1

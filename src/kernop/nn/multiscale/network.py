@@ -89,6 +89,7 @@ class Multiscale(Operator):
         """Which places inside the cells a case is trained on, so that a shared mesh has many."""
         plan, targets = self.plan, case.targets
         triangulated = plan.shape == "walls" and plan.scales.regions and case.region is None
+        triangulated = triangulated and not self.frame.is_flat(targets)
         if not plan.head or targets.period.any() or not (triangulated or targets.cells is not None):
             return None
         inputs = case.values[:: 1 + len(case.values) // 64].tobytes() + case.constants.tobytes()

@@ -36,7 +36,7 @@ def kernel(
     network, codec = model.network, model.codec
     if model.config.evolve:
         raise KernopError(
-            "A step in time is more than its kernel, since the field persists. Use `response`."
+            "A step in time has no single kernel, since the field also persists. Use `response`."
         )
     if not isinstance(network, Green):
         raise KernopError(

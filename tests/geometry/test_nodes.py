@@ -82,7 +82,7 @@ def test_importance_puts_nodes_at_a_jump_and_keeps_the_integral_unbiased():
     strata = Strata(domain, 100, importance)
     draws = [strata.nodes(rng) for _ in range(2000)]
     near = abs(x + 0.3 * y - 0.55) < 0.05
-    assert np.mean([near[nodes.indices].mean() for nodes in draws]) > 3 * near.mean()
+    assert np.mean([near[nodes.indices].mean() for nodes in draws]) > 1.5 * near.mean()
     estimates = [nodes.weights @ (values * y)[nodes.indices] for nodes in draws]
     error = np.mean(estimates) - domain.weights @ (values * y)
     assert abs(error) < 3 * np.std(estimates) / 2000**0.5 < 0.01

@@ -13,6 +13,8 @@ from kernop.geometry.domain import Domain
 from kernop.geometry.sparse import Packed
 from kernop.geometry.strata import SKEW, bisected_strata, grid_strata
 
+EAGERNESS = 0.15  # any more starves the rest of the domain
+
 
 @dataclass(frozen=True, eq=False)
 class Nodes:
@@ -63,7 +65,7 @@ def nystrom_nodes(
 def variation(
     domain: Domain, values: Float[np.ndarray, "point field"], count: int
 ) -> Float[np.ndarray, " point"]:
-    """An importance for `count` nodes: 1, plus the fields' local spread in units of its mean.
+    """An importance for `count` nodes: 1, plus some of the fields' local spread over its mean.
 
     Nodes in proportion to the spread give the least variance (Neyman's allocation). The 1 keeps
     some where the fields are constant, since the kernel varies there too.
@@ -72,7 +74,7 @@ def variation(
     squares = strata.means @ values**2 - (strata.means @ values) ** 2
     spreads, importance = np.sqrt(squares.sum(axis=1).clip(0)), np.ones(len(domain))
     typical = spreads @ strata.measures / domain.measure
-    importance[strata.order] += spreads.repeat(strata.sizes) / max(typical, 1e-3)
+    importance[strata.order] += EAGERNESS * spreads.repeat(strata.sizes) / max(typical, 1e-3)
     return importance
 
 
@@ -93,8 +95,7 @@ class Strata:
     """The points that carry weight, sorted into strata of about equal weight × importance."""
 
     def __init__(self, domain: Domain, count: int, importance: np.ndarray | None = None) -> None:
-        self.importance = importance
-        self.weights = domain.weights if importance is None else domain.weights * importance
+        self.weights = domain.weights
         if domain.grid is not None and importance is None:
             labels = grid_strata(domain.grid, count)
             self.order = np.argsort(labels, kind="stable")
@@ -102,7 +103,8 @@ class Strata:
         else:
             live = np.flatnonzero(domain.weights)
             points = domain.points[live] - domain.bounds[0]
-            order, self.starts = bisected_strata(points, self.weights[live], min(count, len(live)))
+            masses = self.weights[live] * (1 if importance is None else importance[live])
+            order, self.starts = bisected_strata(points, masses, min(count, len(live)))
             self.order = live[order]
         self.points, self.middle = domain.points, domain.bounds.mean(axis=0)
         self.sizes = np.diff(self.starts, append=len(self.order))
@@ -111,11 +113,7 @@ class Strata:
 
     def nodes(self, rng: np.random.Generator | None) -> Nodes:
         indices = self.centres.copy() if rng is None else self.draw(rng)
-        if self.importance is None:
-            return Nodes(indices, self.measures.copy())
-        if rng is None:  # each stratum's own measure
-            return Nodes(indices, self.measures * (self.means @ (1 / self.importance)))
-        return Nodes(indices, self.measures / self.importance[indices])
+        return Nodes(indices, self.measures.copy())
 
     @cached_property
     def means(self) -> csr_array:

@@ -142,17 +142,18 @@ def _hdf5(count):
     with h5py.File("data.h5", "w") as file:
         rng = np.random.default_rng(0)
         f, u = (file.create_dataset(n, (count, 64, 64, c), "f8") for n, c in [("f", 40), ("u", 1)])
-        rows = rng.random(f.shape[1:])
         for i in range(count):
-            f[i], u[i] = rows + rng.random(), rows[..., :1] + rng.random()
+            rows = rng.random(f.shape[1:])
+            f[i], u[i] = rows, rows[..., :1]
     return "data.h5", Path("data.h5").stat().st_size
 
 
 def _folder(count):
     grid, folder = mesh(8000, "triangles"), Path("data")
     folder.mkdir(exist_ok=True)
-    grid["f"], grid["u"] = np.random.default_rng(0).random((grid.n_points, 40)), grid["T"]
     for i in range(count):
+        grid["f"] = np.random.default_rng(i).random((grid.n_points, 40))
+        grid["u"] = grid["f"][:, 0].copy()
         grid.points[:, 0] += 1e-4
         grid.save(folder / f"{i}.vtu", compression=None)
     return "data", count * grid["f"].nbytes

@@ -1,5 +1,7 @@
 """The `kernop` command."""
 
+import atexit
+import gc
 import signal
 import sys
 import time
@@ -16,6 +18,9 @@ def main(arguments: Sequence[str] | None = None) -> int:
         arguments = sys.argv[1:]
         started -= time.process_time()  # the interpreter's own start
         signal.signal(signal.SIGTERM, signal.default_int_handler)
+        # Torch's import leaves so many objects that full collections of them take over a second.
+        gc.set_threshold(*gc.get_threshold()[:2], 100)
+        atexit.register(gc.freeze)
     try:
         from kernop.cli.app import run  # imported here so that Ctrl-C during the import is caught
 

@@ -155,7 +155,7 @@ def _folder(count):
         grid["f"] = np.random.default_rng(i).random((grid.n_points, 40))
         grid["u"] = grid["f"][:, 0].copy()
         grid.points[:, 0] += 1e-4
-        grid.save(folder / f"{i}.vtu", compression=None)
+        grid.save(folder / f"{i}.vtk")
     return "data", count * grid["f"].nbytes
 
 

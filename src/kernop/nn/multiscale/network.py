@@ -129,7 +129,8 @@ class Multiscale(Operator):
             else:
                 values = picked(case.values, queries.from_inputs)
             features = features | {"targets": _padded([*case.rows(values), *queries.features])}
-        size = 64 * (queries.length + sum(scene.counts.values()))
+        # A batch also keeps the inputs: as they were read, scaled, and among the features.
+        size = (64 + 6 * self.plan.inputs) * (queries.length + sum(scene.counts.values()))
         return View(which, queries.length, size, _Content(scene, queries, features))
 
     def _instance(self, content: _Content, turn: Turn) -> Instance:

@@ -174,3 +174,15 @@ def test_soap_without_rotation_is_adamw_and_with_it_is_far_better():
     theirs, plain, rotated = map(descend, steps, weights)
     assert plain == pytest.approx(theirs, rel=0.05)
     assert rotated < plain / 10
+
+
+def test_soap_takes_no_leap_when_its_bases_turn():
+    generator, weight = torch.Generator().manual_seed(0), torch.zeros(40, 16, requires_grad=True)
+    soap, longest = Soap([weight]), 0
+    for step in range(1, 9):
+        rows = torch.randn(2, 40, generator=generator)
+        weight.grad, before = rows.T @ torch.randn(2, 16, generator=generator), weight.clone()
+        soap.gather()
+        soap.step(1.0, step)
+        longest = max(longest, (weight - before).square().mean().sqrt())
+    assert longest < 2

@@ -121,3 +121,5 @@ class _Stack:
             self.square.copy_(self.square.take_along_dim(order.unsqueeze(3 - axis), axis))
             basis.copy_(torch.linalg.qr(image.take_along_dim(order[:, None], 2)).Q)
         self.rotate(self.mean)
+        # The mean may have turned into a direction without a second moment, and would leap.
+        torch.maximum(self.square, self.mean.square(), out=self.square)

@@ -13,10 +13,9 @@ from torch import Tensor
 
 from kernop.geometry import Domain
 from kernop.geometry.frame import Frame
-from kernop.geometry.lattice import Sampler
 from kernop.geometry.symmetry import Matrix
 from kernop.nn.memo import Memo
-from kernop.nn.rows import Picks, Rows, mapped, picked, repeated
+from kernop.nn.rows import Picks, Rows, repeated
 
 T = TypeVar("T")
 PREDICTION_BYTES = 2**29
@@ -37,15 +36,6 @@ class Case:
     targets: Domain
     region: Domain | None = None
     key: Hashable = None
-
-    def values_at(self, which: Picks, sampler: Sampler) -> Rows:
-        """The fields at some of the targets."""
-        if self.targets is self.domain:
-            return picked(self.values, which)
-        points = picked(self.targets.points, which)
-        if not self.values.shape[1]:
-            return repeated(self.values[0], len(points))
-        return mapped(self.values, sampler.at(points))
 
     def rows(self, values: Rows) -> list[Rows]:
         """All the inputs at some places, as blocks of columns, from the field values there."""

@@ -42,14 +42,17 @@ class Columns:
     ) -> Float[Tensor, "target case column"]:
         """The output that each coefficient alone would give."""
         network, left, blocks = self.network, targets.polynomials, []
-        factors, terms = shapes(network.frame, network.plan, targets, sources.places, sources.radii)
+        factors, series = shapes(
+            network.frame, network.plan, targets, sources.places, sources.radii
+        )
         forces, one = forces.transpose(0, 1), forces.new_ones(1, forces.shape[1])
         for shape, (i, j) in zip([one, *factors], self.pairs, strict=True):
             right = sources.places.polynomials[:, : j.max() + 1]
             integrals = torch.tensordot(shape[:, None] * right.T, forces, 1)
             ahead, back = (integrals[:, b] * left[:, a, None, None] for a, b in [(i, j), (j, i)])
             blocks.append((ahead + back * (j - i).sign()[:, None, None]).transpose(1, 2))
-        blocks.append(torch.tensordot(terms, forces, 1).permute(1, 2, 0, 3))
+        for each, length in zip(series, network.plan.series_lengths, strict=True):
+            blocks.append(torch.tensordot(each.terms(length), forces, 1).permute(1, 2, 0, 3))
         blocks.append(left[:, None, : self.free, None] * constants[:, None])
         return torch.cat([block.flatten(2) for block in blocks], dim=2)
 

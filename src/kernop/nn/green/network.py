@@ -14,13 +14,13 @@ from kernop.geometry.frame import Frame
 from kernop.geometry.lattice.rules import quadrature_rule
 from kernop.nn.green.plan import GreenPlan
 from kernop.nn.green.polynomials import count, orders, polynomials
-from kernop.nn.green.shapes import Places, shapes
+from kernop.nn.green.shapes import Places, Series, shapes
 from kernop.nn.operator import Case, Operator, Turn, View, chunks
 from kernop.nn.rows import mapped
 
 CORE = 2.0  # the radius within which a singularity is softened, in spacings
 CACHED_PAIRS, CHUNK_NUMBERS = 2**15, 2**22
-WALL_DEGREE = 16
+WALL_DEGREE, TICKS = 16, 2**16
 
 
 class Quadrature(NamedTuple):
@@ -135,17 +135,26 @@ class Green(Operator):
             torch.einsum("ijfo,yj->ifoy", factor, sources.polynomials[:, : len(factor)])
             for factor in self.factors
         ]
-        for chunk in chunks(
-            counts[1], max(8, CACHED_PAIRS // counts[0]) if plan.fields else counts[1]
-        ):
+        tables = self.memo.get("tables", self._tables)
+        for chunk in chunks(counts[1], max(8, CACHED_PAIRS // counts[0])):
             some = targets.part(chunk)
-            factors, terms = shapes(self.frame, plan, some, sources, radii)
-            total = torch.tensordot(self.series, terms, ([0], [0])).permute(2, 0, 1, 3)
+            factors, series = shapes(self.frame, plan, some, sources, radii)
+            sums = torch.stack(
+                [each.summed(table) for each, table in zip(series, tables, strict=True)]
+            ).sum(dim=0)
+            total = sums.unflatten(2, (plan.fields, plan.outputs)).permute(0, 2, 3, 1)
             for shape, right in zip([total.new_ones(1, 1), *factors], rights, strict=True):
                 smooth = torch.tensordot(some.polynomials[:, : len(right)], right, 1)
                 total.addcmul_(smooth, shape[:, None, None])
             result[:, :, chunk] = total.permute(3, 1, 0, 2)
         return result
+
+    def _tables(self) -> list[Float[Tensor, "tick number"]]:
+        ticks = torch.linspace(0, 1, TICKS, dtype=torch.float64, device=self.series.device)
+        terms = Series(ticks.new_ones(()), ticks).terms(max(self.plan.series_lengths))
+        return [
+            terms[: len(c)].T @ c.flatten(1) for c in self.series.split(self.plan.series_lengths)
+        ]
 
     def _matrices(self, points: np.ndarray, sources: Quadrature, turn: Turn) -> list[Tensor]:
         targets = self.places(points, turn)

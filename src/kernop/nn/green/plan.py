@@ -94,7 +94,7 @@ def plan_green(
         fields, constants, outputs, dim, domain.dim,
         walled=1 < dim == domain.dim and not all(frame.period),
         degree=min(finest, along), series=min(along + 4, 64 if dim == 1 else 24), finest=finest,
-        nodes=settings.nodes, spacing=spacing,
+        nodes=min(settings.nodes, max(500, 4 * len(domain))), spacing=spacing,
         zeros=tuple((zeros * (abs(zeros) < LARGE_OFFSET)).tolist()),
     )  # fmt: skip
     size = settings.coefficients or size

@@ -22,6 +22,32 @@ class Places(NamedTuple):
         return Places(*(each[which] for each in self))
 
 
+class Series(NamedTuple):
+    """factor · Tₙ(2 · distance − 1), for n from 1 on."""
+
+    factor: Tensor
+    distance: Tensor
+
+    def terms(self, count: int) -> Float[Tensor, " term *pair"]:
+        terms, doubled = self.distance.new_empty(count, *self.distance.shape), 4 * self.distance - 2
+        before, now = (
+            self.factor * doubled / 2,
+            self.factor,
+        )  # Chebyshev's recurrence, from T₋₁ = T₁
+        for term in terms:
+            before, now = now, torch.mul(doubled, now, out=term).sub_(before)
+        return terms
+
+    def summed(self, table: Float[Tensor, "tick number"]) -> Float[Tensor, "*pair number"]:
+        """From the sum's values at even distances, which costs far less than the terms."""
+        place = self.distance.flatten() * ((len(table) - 1) * (1 - 1e-15))
+        below = place.long()
+        values = table.index_select(0, below).lerp_(
+            table[1:].index_select(0, below), (place - below)[:, None]
+        )
+        return values.unflatten(0, self.distance.shape).mul_(self.factor[..., None])
+
+
 def softened(squares: Tensor, radii: Tensor, power: int, dim: int) -> Tensor:
     """r^power, or log r for power 0, with the ball r < radius replaced by a quartic.
 
@@ -36,8 +62,8 @@ def softened(squares: Tensor, radii: Tensor, power: int, dim: int) -> Tensor:
 
 def shapes(
     frame: Frame, plan: GreenPlan, targets: Places, sources: Places, radii: Tensor
-) -> tuple[list[Pairs], Float[Tensor, "term target source"]]:
-    """Those of `plan.degrees` but the first, and the terms of all `plan.series_lengths`."""
+) -> tuple[list[Pairs], list[Series]]:
+    """Those of `plan.degrees` but the first, and those of `plan.series_lengths`."""
     offsets, squares = [], targets.points.new_zeros(())
     for x, y, period in zip(targets.points.T, sources.points.T, frame.period, strict=True):
         offset = chord = (x[:, None] - y) / frame.size
@@ -70,12 +96,5 @@ def shapes(
         middles = (targets.points + sources.points.T) / 2 - frame.lower[0]
         factors.append(squares.new_ones(()) * (not frame.period[0]))
         distances.append((middles / frame.size).clamp_min(0))
-    terms = squares.new_empty(sum(plan.series_lengths), *squares.shape)
-    for series, factor, distance in zip(
-        terms.split(plan.series_lengths), factors, distances, strict=True
-    ):
-        doubled = (4 * distance - 2).clamp_max(2)
-        before, now = factor * doubled / 2, factor  # Chebyshev's recurrence, from T₋₁ = T₁ and T₀
-        for term in series:
-            before, now = now, torch.mul(doubled, now, out=term).sub_(before)
-    return [*powers, *directions, *images], terms
+    series = [Series(f, d.clamp_max(1)) for f, d in zip(factors, distances, strict=True)]
+    return [*powers, *directions, *images], series

@@ -9,7 +9,7 @@ demo: $(VENV)/.package
 	$(BIN)/kernop demo
 
 test: $(VENV)/.dev
-	$(BIN)/pytest
+	OMP_NUM_THREADS=1 $(BIN)/pytest --numprocesses 2 --dist loadfile
 
 # Triton chooses between its interpreter and its compiler on import, so each needs a process.
 test-triton: $(VENV)/.dev $(VENV)/.triton

@@ -1,4 +1,5 @@
 import json
+import shutil
 import subprocess
 import sys
 from pathlib import Path
@@ -34,6 +35,26 @@ def test_files_of_format_1_predict_what_they_did(kind):
     np.testing.assert_allclose(
         model.predict(sample)["v"], data[kind], atol=1e-4 * np.ptp(data[kind])
     )
+
+
+@pytest.mark.parametrize("kind", ["gkn", "green", "walls"])
+def test_files_of_format_2_give_the_bands_that_they_did(kind):
+    data, expected = np.load(FIXTURES / "format-1.npz"), np.load(FIXTURES / "format-2.npz")[kind]
+    fields = {"f": data["f"], "mu": 0.5, "left": data["points"][:, 0] == 0}
+    model = kernop.load(FIXTURES / f"format-2-{kind}.safetensors")
+    band = model.interval(Sample(Domain(data["points"], data["cells"]), fields))["v"]
+    np.testing.assert_allclose(band, expected, atol=1e-4 * np.ptp(expected))
+
+
+def test_a_checkpoint_of_format_2_resumes_to_what_it_did(tmp_path):
+    data, steps = np.load(FIXTURES / "format-2.npz"), []
+    ring = Domain.from_grid(kernop.Grid((8,), (0,), (1,), "open"), period=1)
+    series = [Sample(ring, {"u": kernop.Field(u, timed=True)}) for u in data["series"]]
+    shutil.copy(FIXTURES / "format-2.checkpoint", tmp_path / "m.checkpoint")
+    options = {"evolve": "u", "epochs": 4, "multiscale": {"channels": [16], "cycles": 1}}
+    model = kernop.fit(series, path=tmp_path / "m", resume=True, progress=steps.append, **options)
+    assert len(steps) == 2
+    np.testing.assert_allclose(model.rollout(series[0], 3)["u"], data["rollout"], atol=1e-3)
 
 
 def test_files_that_are_no_model_are_refused_by_name(model, tmp_path):

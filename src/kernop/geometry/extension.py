@@ -27,11 +27,9 @@ def extension(domain: Domain, reach: float) -> csr_array:
     known, size = _KNOWN.setdefault(domain, {}), len(domain)
     if reach not in known:
         wall = on_wall(domain)
-        outer, inner, matrix = (
-            np.flatnonzero(wall),
-            np.flatnonzero(~wall),
-            eye_array(size, format="csr"),
-        )
+        outer = np.flatnonzero(wall)
+        inner = np.flatnonzero(~wall)
+        matrix = eye_array(size, format="csr")
         if len(outer):
             distances, nearest = KDTree(domain.points[outer]).query(domain.points[inner])
             matrix += csr_array((np.exp(-distances / reach), (inner, outer[nearest])), (size, size))

@@ -94,11 +94,9 @@ class Guess(torch.nn.Module):
         n = self.multipliers.shape[1]
         if count < 2 * n + 2:
             return False
-        gram, moments, squares = (
-            sums[:, :n, :n],
-            sums[:, :n, n:],
-            sums.diagonal(0, 1, 2)[:, n:].real,
-        )
+        gram = sums[:, :n, :n]
+        moments = sums[:, :n, n:]
+        squares = sums.diagonal(0, 1, 2)[:, n:].real
         fit = torch.linalg.solve(gram + (1e-12 * gram.abs().max() + 1e-30) * torch.eye(n), moments)
         explained = (moments.conj() * fit).sum(dim=1).real.clamp_min(1e-300)
         chance = (squares - explained).clamp_min(0) * n / (count - n)

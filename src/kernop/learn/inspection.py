@@ -43,10 +43,8 @@ def kernel(
             f"A {model.description.config.model} model has no single kernel. Use `response`, or "
             "train with --model green."
         )
-    (wanted, rows), (given, columns) = (
-        _chosen(codec.output_specs, output, "output"),
-        _chosen(codec.value_specs, input, "input"),
-    )
+    (wanted, rows) = _chosen(codec.output_specs, output, "output")
+    (given, columns) = _chosen(codec.value_specs, input, "input")
     frame, plan = codec.frame, network.plan
     x, y = (frame.admit_points(points, "The array of points") for points in (x, y))
     if len(x) * len(y) * plan.fields * plan.outputs > MOST_NUMBERS:
@@ -80,10 +78,8 @@ def response(
     if not 0 <= component < spec.size:
         raise KernopError(f'"{spec.name}" has no component {component}. Give 0 to {spec.size - 1}.')
     values = torch.tensor(fields.values_of(sample, spec), dtype=torch.float64)
-    change, (index, weight, _) = (
-        torch.zeros_like(values),
-        source_near(model, sample, spec.name, point),
-    )
+    change = torch.zeros_like(values)
+    (index, weight, _) = source_near(model, sample, spec.name, point)
     change.view(len(change), -1)[index, component] = 1
 
     def outputs(values: torch.Tensor) -> tuple[torch.Tensor, ...]:

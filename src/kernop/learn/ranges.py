@@ -34,10 +34,8 @@ def statistics(sample: Sample, inputs: Specs, given: fields.Given = fields.NONE)
     slack = 0.02 * float(np.ptp(domain.bounds, axis=0).max())
     for axis, lower, upper in zip("xyz", *domain.bounds.tolist(), strict=False):
         if not domain.period["xyz".index(axis)]:
-            found[f"the least {axis}"], found[f"the greatest {axis}"] = (
-                (lower, slack),
-                (upper, slack),
-            )
+            found[f"the least {axis}"] = (lower, slack)
+            found[f"the greatest {axis}"] = (upper, slack)
     for spec in (spec for spec in inputs if not spec.mark):
         values, place = fields.values_of(sample, spec, given), sample.fields[spec.name].place
         columns = values.reshape(-1, spec.size).T.astype(np.float64, order="C")
@@ -53,10 +51,8 @@ def statistics(sample: Sample, inputs: Specs, given: fields.Given = fields.NONE)
         spreads = np.sqrt(np.einsum("cp,p->c", (columns - means[:, None]) ** 2, weights))
         table = np.array([columns.min(axis=1), columns.max(axis=1), means, spreads]).T
         if spec.size > MOST_COMPONENTS:
-            names, table = (
-                [f'"{spec.name}"'],
-                np.c_[columns.min(), columns.max(), means.mean(), spreads.mean()],
-            )
+            names = [f'"{spec.name}"']
+            table = np.c_[columns.min(), columns.max(), means.mean(), spreads.mean()]
         for name, row in zip(names, table.tolist(), strict=True):
             slack = 0.05 * (row[1] - row[0]) + 1e-6 * abs(row[1])
             titles = ["minimum", "maximum", "mean", "spread"][: 2 if spec.boundary else 4]

@@ -53,10 +53,8 @@ def sample_scores(
         specs, fields.split(codec.outputs.mean.numpy(force=True)[None], specs), strict=True
     ):
         true, weights = true_rows(sample, spec), fields.domain_of(sample, spec).weights
-        guessed, baseline = (
-            predicted[spec.name].reshape(true.shape),
-            true[:, 0] if spec.evolved else mean,
-        )
+        guessed = predicted[spec.name].reshape(true.shape)
+        baseline = true[:, 0] if spec.evolved else mean
         each = [
             score(guessed[:, t], true[:, t], weights, baseline)
             for t in range(spec.evolved, true.shape[1])

@@ -11,11 +11,12 @@ from jaxtyping import Float
 from scipy.linalg import block_diag
 from torch import Tensor
 
-from kernop.geometry import Domain, Nodes, displacements, nystrom_nodes, radius_search
+from kernop.geometry import Domain, Nodes, nystrom_nodes
 from kernop.geometry.frame import Frame
 from kernop.geometry.lattice import Hierarchy, Sampler, Scales, spanning
 from kernop.geometry.nodes import Strata, strata_of, variation
 from kernop.integral import Graph
+from kernop.nn.balls import Edges, Sources, ball_edges, jittered
 from kernop.nn.inputs import inputs_at
 from kernop.nn.kernel import KernelIntegral
 from kernop.nn.operator import Case, Operator, Turn, View, chunks, position_features, told_positions
@@ -44,23 +45,11 @@ def plan_gkn(case: Case, outputs: int, settings: GknSettings) -> GknPlan:
     )
 
 
-class _Sources(NamedTuple):
-    points: Float[np.ndarray, "node dim"]
-    weights: Float[np.ndarray, " node"]
-    key: str | None  # the same for the same nodes; None if they will not come again
-
-
-class _Edges(NamedTuple):
-    graph: Graph
-    offsets: Float[np.ndarray, "edge dim"]  # from target to source, in radii
-    weights: Float[np.ndarray, " edge"]
-
-
 class _Points(NamedTuple):
     """Points that receive from the nodes."""
 
     features: Rows
-    edges: _Edges
+    edges: Edges
 
 
 class GraphKernelNetwork(Operator):
@@ -94,8 +83,8 @@ class GraphKernelNetwork(Operator):
             and domain.dim == self.frame.dim
             and self.settings.sampling != "random"
         )
-        points = _jittered(domain, rng) if moved else domain.points[nodes.indices]
-        sources = _Sources(points, nodes.weights, None)
+        points = jittered(domain, rng) if moved else domain.points[nodes.indices]
+        sources = Sources(points, nodes.weights, None)
         own = self._own(case, sources, case.values[nodes.indices])
         # The nodes are targets at no cost. But each is its own neighbour, which the kernel can
         # tell, so some points that only receive must be targets too.
@@ -215,7 +204,7 @@ class GraphKernelNetwork(Operator):
         means = mapped(case.values, *self.memo.get(domain.key, averaging))
         return replace(case, values=joined([means, case.values - means]))
 
-    def _fixed_sources(self, case: Case, nodes: Nodes) -> tuple[_Sources, Rows]:
+    def _fixed_sources(self, case: Case, nodes: Nodes) -> tuple[Sources, Rows]:
         """Where it can be, a node is its stratum's centroid: the mesh's nearest points would all
         be off in the same direction, and the errors would add up."""
         domain, settings = case.domain, self.settings
@@ -223,18 +212,18 @@ class GraphKernelNetwork(Operator):
         if not (
             settings.smooth and settings.sampling == "stratified" and settings.nodes < len(domain)
         ):
-            return _Sources(domain.points[nodes.indices], nodes.weights, key), case.values[
+            return Sources(domain.points[nodes.indices], nodes.weights, key), case.values[
                 nodes.indices
             ]
         points = strata_of(domain, settings.nodes).means @ domain.points
         between = self.memo.get((key, "centroids"), lambda: Sampler(domain).at(points))
-        return _Sources(points, nodes.weights, key), mapped(case.values, between)
+        return Sources(points, nodes.weights, key), mapped(case.values, between)
 
-    def _own(self, case: Case, sources: _Sources, values: Rows) -> _Points:
+    def _own(self, case: Case, sources: Sources, values: Rows) -> _Points:
         edges = self._edges(case.domain, sources, sources.points)
         return _Points(self._features(case, values, sources.points), edges)
 
-    def _queries(self, case: Case, sources: _Sources, which: np.ndarray | slice) -> _Points:
+    def _queries(self, case: Case, sources: Sources, which: np.ndarray | slice) -> _Points:
         points = case.targets.points[which]
         key = (case.targets.key, which.start, which.stop) if isinstance(which, slice) else None
         edges = self._edges(case.domain, sources, points, key)
@@ -244,9 +233,9 @@ class GraphKernelNetwork(Operator):
         return _Points(self._features(case, picked(case.values, picks), points), edges)
 
     def _edges(
-        self, domain: Domain, sources: _Sources, targets: np.ndarray, key: Hashable = "nodes"
-    ) -> _Edges:
-        make = partial(_edges, domain, sources, targets, self.radius, self.settings.average)
+        self, domain: Domain, sources: Sources, targets: np.ndarray, key: Hashable = "nodes"
+    ) -> Edges:
+        make = partial(ball_edges, domain, sources, targets, self.radius, self.settings.average)
         return self.memo.get((sources.key, key), make) if sources.key and key else make()
 
     def _features(self, case: Case, values: Rows, points: np.ndarray) -> Rows:
@@ -260,25 +249,3 @@ def _feature_turn(frame: Frame, turn: Turn, position_blocks: int, details: int) 
     positions = [turn.space.T, abs(turn.space.T)][:position_blocks]
     told = block_diag(*positions) * told_positions(frame, turn, position_blocks)
     return block_diag(turn.inputs, told, turn.inputs[:details, :details])
-
-
-def _jittered(domain: Domain, rng: np.random.Generator) -> Float[np.ndarray, "point dim"]:
-    """Each point moved by up to half the spacing, and reflected back into the box."""
-    points = domain.points + domain.spacing[:, None] * rng.uniform(-0.5, 0.5, domain.points.shape)
-    return 2 * points.clip(*domain.bounds) - points
-
-
-def _edges(
-    domain: Domain, sources: _Sources, targets: np.ndarray, radius: float, average: str
-) -> _Edges:
-    """Weights that add up to 1 in each ball, unless it is empty."""
-    found = radius_search(sources.points, targets, radius, period=domain.period)
-    graph = Graph(found.offsets, found.sources, len(sources.points))
-    ends = sources.points.take(graph.sources, axis=0), targets.repeat(graph.degrees, axis=0)
-    offsets = (displacements(*ends, domain.period) / radius).astype(np.float32)
-    weights = np.ones(len(offsets))
-    if average == "windowed":
-        window = np.maximum(1 - np.einsum("ed,ed->e", offsets, offsets), 0) ** 2
-        weights = sources.weights[graph.sources] / domain.measure * window
-    totals = np.bincount(graph.targets, weights, len(targets)) + 1e-12
-    return _Edges(graph, offsets, (weights / totals[graph.targets]).astype(np.float32))

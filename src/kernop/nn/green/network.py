@@ -115,11 +115,9 @@ class Green(Operator):
 
     def quadrature(self, domain: Domain, turn: Turn) -> Quadrature:
         def make() -> Quadrature:
-            rule, size, new = (
-                quadrature_rule(domain, self.plan.nodes),
-                self.frame.size,
-                self.free.new_tensor,
-            )
+            rule = quadrature_rule(domain, self.plan.nodes)
+            size = self.frame.size
+            new = self.free.new_tensor
             weights, radii = rule.weights / size**domain.dim, CORE * rule.spacing / size
             return Quadrature(self.places(rule.points, turn), new(weights), new(radii), rule.values)
 

@@ -30,10 +30,7 @@ class Series(NamedTuple):
 
     def terms(self, count: int) -> Float[Tensor, " term *pair"]:
         terms, doubled = self.distance.new_empty(count, *self.distance.shape), 4 * self.distance - 2
-        before, now = (
-            self.factor * doubled / 2,
-            self.factor,
-        )  # Chebyshev's recurrence, from T₋₁ = T₁
+        before, now = self.factor * doubled / 2, self.factor  # the recurrence starts at T₋₁ = T₁
         for term in terms:
             before, now = now, torch.mul(doubled, now, out=term).sub_(before)
         return terms

@@ -33,7 +33,7 @@ def test_held_out_error_is_small_on_any_discretisation(model, name, poisson, gri
 
 def test_the_gkn_of_a_coarse_grid_loses_little_at_other_offsets(fit, pairs, poisson, grid):
     settings = {"channels": 16, "iterations": 3, "nodes": 81, "radius": 0.3}
-    model = fit(pairs, model="gkn", epochs=150, gkn=settings)
+    model = fit(pairs, model="gkn", epochs=100, gkn=settings)
     own, odd = (
         model.evaluate([poisson(grid(size), 100 + index) for index in range(6)])["u"].relative_l2
         for size in (9, 14)

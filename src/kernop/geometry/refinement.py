@@ -10,7 +10,7 @@ from kernop.geometry.periodic import displacements
 from kernop.geometry.simplices import cell_corners
 from kernop.geometry.sparse import sparse_rows
 
-ROUNDS = 2
+ROUNDS, MANY_POINTS = 2, 50_000
 
 
 def unevenly_refined(domain: Domain) -> tuple[Domain, csr_array, Int[np.ndarray, " simplex"]]:
@@ -23,7 +23,7 @@ def unevenly_refined(domain: Domain) -> tuple[Domain, csr_array, Int[np.ndarray,
     middle = np.quantile(domain.points[:, axis], 0.5, weights=domain.weights, method="inverted_cdf")
     between = eye_array(len(domain), format="csr")
     parents = domain.parents if domain.cell_count else np.arange(0)
-    for _ in range(ROUNDS if domain.cell_count or domain.dim == 1 else 1):
+    for _ in range(ROUNDS if len(domain) < MANY_POINTS else 1):
         size, lower = len(domain), domain.points[:, axis] <= middle
         if domain.cells is None:
             domain, groups = _with_midpoints(domain, lower)

@@ -16,14 +16,14 @@ from kernop.learn.specs import label
 if TYPE_CHECKING:
     from kernop.learn.surrogate import Surrogate
 
-LEAST_TOLERANCE = 0.05
+TOLERANCES = 0.05, 0.1  # the least and the greatest
 
 
 @dataclass(frozen=True)
 class Movement:
     """How far an output moves on another mesh: relative L2 by measure, beside its variation.
 
-    The `tolerance` is the model's own validation error in those units, and at least 0.05.
+    The `tolerance` is the model's own validation error in those units, kept between 0.05 and 0.1.
     """
 
     mean: float
@@ -68,7 +68,7 @@ def check(model: "Surrogate", data: Sample | Sequence[Sample]) -> Check:
         error, scale = (
             model.report.get(key, {}).get(name, 0) for key in ("validation", "baseline")
         )
-        tolerance = max(LEAST_TOLERANCE, error / scale if scale else 0)
+        tolerance = float(np.clip(error / scale if scale else 0, *TOLERANCES))
         movement[name] = Movement(float(each.mean()), float(each.max()), tolerance)
     return Check(len(moves), movement, outside)
 

@@ -39,7 +39,8 @@ class GknPlan:
 
 def plan_gkn(case: Case, outputs: int, settings: GknSettings) -> GknPlan:
     fields, domain = case.values.shape[1], case.domain
-    spacing = domain.measure ** (1 / domain.dim) / max(2, settings.nodes ** (1 / domain.dim) - 1)
+    along = min(settings.nodes, len(domain)) ** (1 / domain.dim)
+    spacing = domain.measure ** (1 / domain.dim) / max(2, along - 1)
     return GknPlan(
         settings, fields + len(case.constants), outputs, fields * settings.smooth, spacing
     )

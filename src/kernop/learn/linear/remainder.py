@@ -17,6 +17,7 @@ from kernop.nn.operator import chunks
 from kernop.nn.rows import mapped
 
 FEW_TARGETS, MOST_TARGETS, MOST_PAIRS = 1000, 4000, 10**8
+RESOLVED = 0.8  # degrees for each spacing across the domain
 
 
 def fit_remainder(
@@ -33,7 +34,9 @@ def fit_remainder(
     if not rows:
         return
     free, each = degrees.new_ones(1 + plan.constants), degrees.repeat_interleave(plan.fields)
-    priors = [torch.cat([(1 + each) ** -decay, free]) for decay in (0, 1.5)]
+    # Higher moments than the inputs' mesh resolves would mean something else on a finer one.
+    resolved = each <= RESOLVED * network.frame.size / plan.spacing
+    priors = [torch.cat([resolved * (1 + each) ** -decay, free]) for decay in (0, 1.5)]
     moments, errors = map(torch.cat, zip(*rows, strict=True))
     offsets = by_leaving_out(moments[:, len(each) :], errors, [free])
     found = by_leaving_out(moments, errors - moments[:, len(each) :] @ offsets, priors)

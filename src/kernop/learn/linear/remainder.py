@@ -17,6 +17,7 @@ from kernop.nn.operator import chunks
 from kernop.nn.rows import mapped
 
 FEW_TARGETS, MOST_TARGETS, MOST_PAIRS = 1000, 4000, 10**8
+NEGLIGIBLE = 1e-4  # a scaled error; to take off less, the kernel would be bent by far more
 RESOLVED = 0.8  # degrees for each spacing across the domain
 
 
@@ -39,7 +40,8 @@ def fit_remainder(
     priors = [torch.cat([resolved * (1 + each) ** -decay, free]) for decay in (0, 1.5)]
     moments, errors = map(torch.cat, zip(*rows, strict=True))
     offsets = by_leaving_out(moments[:, len(each) :], errors, [free])
-    found = by_leaving_out(moments, errors - moments[:, len(each) :] @ offsets, priors)
+    errors = errors - moments[:, len(each) :] @ offsets
+    found = by_leaving_out(moments, errors * (errors.norm(dim=1).mean() > NEGLIGIBLE), priors)
     found[len(each) :] += offsets
     found = found.unflatten(1, (len(degrees), plan.outputs)).transpose(0, 1)
     network.factors[0] += found[:, : -len(free)].unflatten(1, (len(degrees), plan.fields))

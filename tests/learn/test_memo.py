@@ -9,7 +9,7 @@ from scipy.spatial import Delaunay
 
 from kernop import Domain
 from kernop.geometry.lattice import Lattice, Sampler
-from kernop.nn import gkn, memo
+from kernop.nn import balls, gkn, memo
 from kernop.nn.memo import Memo
 from kernop.nn.multiscale import network
 
@@ -29,7 +29,7 @@ def test_a_repeated_prediction_rebuilds_no_graphs(on_meshes, poisson, monkeypatc
     monkeypatch.setattr(network, "CHUNK", 150)
     monkeypatch.setattr(gkn, "CHUNK_NUMBERS", 1)
     first = on_meshes.predict(poisson(mesh(8), 0), at)["u"]
-    for owner, builder in (Lattice, "locate"), (gkn, "radius_search"), (Sampler, "at"):
+    for owner, builder in (Lattice, "locate"), (balls, "radius_search"), (Sampler, "at"):
         monkeypatch.delattr(owner, builder)
     np.testing.assert_array_equal(on_meshes.predict(poisson(mesh(8), 0), at)["u"], first)
 

@@ -1,7 +1,5 @@
 """Carry values that are given on the boundary alone into the domain."""
 
-from weakref import WeakKeyDictionary
-
 import numpy as np
 from jaxtyping import Bool
 from scipy.sparse import csr_array, eye_array
@@ -10,12 +8,12 @@ from scipy.spatial import KDTree
 from kernop.geometry.domain import Domain
 from kernop.geometry.walls import nearest_wall
 
-_KNOWN: WeakKeyDictionary[Domain, dict[float, csr_array]] = WeakKeyDictionary()
-
 
 def on_wall(domain: Domain) -> Bool[np.ndarray, " point"]:
     """The middle nodes of curved cells are corners of the domain's simplices, so they count."""
-    return abs(nearest_wall(domain, domain.points).distance) < 1e-3 * domain.spacing
+    return domain.derived(
+        "on wall", lambda: abs(nearest_wall(domain, domain.points).distance) < 1e-3 * domain.spacing
+    )
 
 
 def extension(domain: Domain, reach: float) -> csr_array:
@@ -24,14 +22,14 @@ def extension(domain: Domain, reach: float) -> csr_array:
     The points on the wall carry less of the measure the finer the mesh is, so an integral of a
     field that is zero elsewhere would depend on the mesh. That of its extension does not.
     """
-    known, size = _KNOWN.setdefault(domain, {}), len(domain)
-    if reach not in known:
-        wall = on_wall(domain)
-        outer = np.flatnonzero(wall)
-        inner = np.flatnonzero(~wall)
-        matrix = eye_array(size, format="csr")
-        if len(outer):
-            distances, nearest = KDTree(domain.points[outer]).query(domain.points[inner])
-            matrix += csr_array((np.exp(-distances / reach), (inner, outer[nearest])), (size, size))
-        known[reach] = matrix
-    return known[reach]
+    return domain.derived(("extension", reach), lambda: _extension(domain, reach))
+
+
+def _extension(domain: Domain, reach: float) -> csr_array:
+    wall, size = on_wall(domain), len(domain)
+    outer, inner = np.flatnonzero(wall), np.flatnonzero(~wall)
+    matrix = eye_array(size, format="csr")
+    if len(outer):
+        distances, nearest = KDTree(domain.points[outer]).query(domain.points[inner])
+        matrix += csr_array((np.exp(-distances / reach), (inner, outer[nearest])), (size, size))
+    return matrix

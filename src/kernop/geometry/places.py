@@ -1,7 +1,5 @@
 """The points of a mesh together with its cells' centres, for outputs that lie on both."""
 
-from weakref import WeakKeyDictionary
-
 import numpy as np
 from scipy.sparse import csr_array, eye_array, vstack
 
@@ -25,9 +23,4 @@ class BothPlaces:
 
 
 def both_places(mesh: Domain) -> BothPlaces:
-    if mesh not in _KNOWN:
-        _KNOWN[mesh] = BothPlaces(mesh)
-    return _KNOWN[mesh]
-
-
-_KNOWN: WeakKeyDictionary[Domain, BothPlaces] = WeakKeyDictionary()
+    return mesh.derived("both places", lambda: BothPlaces(mesh))

@@ -68,15 +68,14 @@ def rollouts(
 
 def tracked_prediction(network: Operator, codec: Codec, problem: Problem) -> dict[str, Tensor]:
     """The same in tensors that autograd follows."""
-    turns, parts = codec.turns, []
-    for view in network.views(problem.case):
-        images = network([view] * len(turns), turns).split(view.length)
-        parts.append(
-            torch.stack([turned(x, t.outputs.T) for x, t in zip(images, turns, strict=True)]).mean(
-                0
-            )
-        )
+    parts = [mean_over_turns(network, view, codec.turns) for view in network.views(problem.case)]
     return codec.decode(problem, torch.cat(parts).cpu().double())
+
+
+def mean_over_turns(network: Operator, view: View, turns: Sequence[Turn]) -> Tensor:
+    images = network([view] * len(turns), turns).split(view.length)
+    turned_back = [turned(x, turn.outputs.T) for x, turn in zip(images, turns, strict=True)]
+    return torch.stack(turned_back).mean(dim=0)
 
 
 @torch.no_grad()

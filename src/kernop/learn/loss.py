@@ -9,8 +9,9 @@ from torch import Tensor
 
 from kernop.integral import to_device
 from kernop.learn.examples import Example, Examples, both_weights
+from kernop.learn.inference import mean_over_turns
 from kernop.nn.operator import Operator, Turn, View
-from kernop.nn.rows import picked, turned
+from kernop.nn.rows import picked
 
 MOST_TURNS = 8  # in validation
 
@@ -60,9 +61,6 @@ class Loss:
         self, network: Operator, example: Example, turns: Sequence[Turn], seed: int
     ) -> float:
         """That of one example, whose prediction is averaged over turns as it is in use."""
-        view, some = network.draw(example.case, np.random.default_rng(seed)), turns[:MOST_TURNS]
-        images = network([view] * len(some), some).split(view.length)
-        mean = torch.stack(
-            [turned(x, t.outputs.T) for x, t in zip(images, some, strict=True)]
-        ).mean(0)
+        view = network.draw(example.case, np.random.default_rng(seed))
+        mean = mean_over_turns(network, view, turns[:MOST_TURNS])
         return self(mean, [example], [view], turns[:1]).item()

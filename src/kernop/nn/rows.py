@@ -31,7 +31,11 @@ def mapped(rows: Rows, *matrices: sparray) -> Rows:
     """Apply each of the sparse matrices in turn."""
     for matrix in matrices:
         tracked = torch.is_tensor(rows)
-        rows = _Product.apply(matrix, rows) if tracked else (matrix @ rows).astype(rows.dtype)
+        rows = (
+            _Product.apply(matrix, rows)
+            if tracked
+            else (matrix @ rows).astype(rows.dtype, copy=False)
+        )
     return rows
 
 

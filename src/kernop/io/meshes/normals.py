@@ -1,7 +1,5 @@
 """Unit normals at the points of a surface in space or of a curve in the plane."""
 
-from weakref import WeakKeyDictionary
-
 import numpy as np
 import pyvista as pv
 from jaxtyping import Float
@@ -12,14 +10,10 @@ from kernop.geometry import Domain
 from kernop.geometry.simplices import corner_sums, padded
 from kernop.io.meshes.messages import complaints
 
-_KNOWN: WeakKeyDictionary[Domain, np.ndarray] = WeakKeyDictionary()
-
 
 def point_normals(domain: Domain) -> Float[np.ndarray, "point dim"]:
     """Outward on closed pieces. On open ones, to the side that most of the cells face."""
-    if domain not in _KNOWN:
-        _KNOWN[domain] = _normals(domain)
-    return _KNOWN[domain]
+    return domain.derived("normals", lambda: _normals(domain))
 
 
 @complaints()
